@@ -1,0 +1,70 @@
+"""NumPy and SciPy, or CuPy, behind one set of names, so that numerical code is written once."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from mbtibench.backend.devices import Placement
+
+T = TypeVar("T")
+R = TypeVar("R")
+Array = Any  # a dense or CSR matrix, on either device
+
+
+def threads() -> int:
+    """The cores that this process may use. Arrow heeds CPU affinity and OMP_NUM_THREADS, which launchers set."""
+    return pa.cpu_count()
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map over all cores; for work that releases the GIL."""
+    pool = ThreadPoolExecutor(threads())
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def is_on_gpu(array: Array) -> bool:
+    return type(array).__module__.startswith("cupy")
+
+
+def is_sparse(array: Array) -> bool:
+    return hasattr(array, "nnz")
+
+
+def array_module(array: Array) -> Any:
+    if is_on_gpu(array):
+        import cupy
+
+        return cupy
+    return np
+
+
+def sparse_module(array: Array) -> Any:
+    if is_on_gpu(array):
+        import cupyx.scipy.sparse
+
+        return cupyx.scipy.sparse
+    return sparse
+
+
+def to_host(array: Array) -> Array:
+    return array.get() if is_on_gpu(array) else array
+
+
+def to_device(array: Array, placement: Placement) -> Array:
+    if not placement.on_gpu:
+        return to_host(array)
+    import cupy
+    import cupyx.scipy.sparse
+
+    return cupyx.scipy.sparse.csr_matrix(array) if is_sparse(array) else cupy.asarray(array)
+
+
+def dense(array: Array) -> Array:
+    return array.toarray() if is_sparse(array) else array

@@ -1,0 +1,107 @@
+"""Finds out which libraries can really use a GPU, and places each stage."""
+
+import ctypes
+import importlib
+import importlib.util
+import json
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+from mbtibench.core.errors import UserError
+
+Request = Literal["auto", "cpu", "cuda"]
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: Literal["cpu", "cuda"]
+    library: str  # a module's name
+    reason: str = ""
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device == "cuda"
+
+
+HOST = Placement("cpu", "numpy")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The libraries that can run a piece of work."""
+
+    cpu: str
+    gpu: str | None = None
+    gpu_from_authors: int = 0  # below this size `auto` stays on the CPU, since starting the GPU takes longer
+
+    def place(self, request: Request, authors: int) -> Placement:
+        if request == "cpu":
+            return Placement("cpu", self.cpu, "device=cpu")
+        if self.gpu is None:
+            return Placement("cpu", self.cpu, "this stage has no GPU version")
+        if not gpu_names():
+            return Placement("cpu", self.cpu, "no CUDA GPU was found")
+        if request == "auto" and authors < self.gpu_from_authors:
+            return Placement("cpu", self.cpu, f"the GPU is used from {self.gpu_from_authors:,} authors")
+        if problem := gpu_problem(self.gpu):
+            return Placement("cpu", self.cpu, problem)
+        return Placement("cuda", self.gpu, f"{self.gpu} works on {gpu_names()[0]}")
+
+
+def require(request: Request) -> None:
+    if request == "cuda" and not gpu_names():
+        raise UserError("device=cuda, but no CUDA GPU was found; use device=auto, or run `mbtibench doctor`")
+
+
+@cache
+def gpu_names() -> tuple[str, ...]:
+    """Asks the driver itself: that takes no import, and RAPIDS imports even without a GPU."""
+    for library in ("libcuda.so.1", "nvcuda.dll"):
+        try:
+            driver = ctypes.CDLL(library)
+        except OSError:
+            continue
+        count = ctypes.c_int()
+        if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
+            break
+        names = [ctypes.create_string_buffer(256) for _ in range(count.value)]
+        for index, name in enumerate(names):
+            driver.cuDeviceGetName(name, len(name), index)
+        return tuple(name.value.decode() for name in names)
+    return ()
+
+
+def xgboost_device(booster: Any) -> str:
+    """Asked for CUDA, XGBoost may train on the CPU with only a warning; its saved config tells."""
+    return json.loads(booster.save_config())["learner"]["generic_param"]["device"].split(":")[0]
+
+
+def _try_xgboost(xgboost: Any) -> bool:
+    data = xgboost.DMatrix([[0.0], [1.0]], label=[0, 1])
+    return xgboost_device(xgboost.train({"device": "cuda", "verbosity": 0}, data, 1)) == "cuda"
+
+
+_TRIALS: dict[str, Callable[[Any], bool]] = {
+    "cupy": lambda cupy: int(cupy.arange(3).sum()) == 3,
+    "cudf": lambda cudf: len(cudf.Series(["a b"]).str.split().explode()) == 2,
+    "cuml": lambda cuml: not gpu_problem("cupy"),
+    "xgboost": _try_xgboost,
+    "torch": lambda torch: int(torch.arange(3, device="cuda").sum()) == 3,
+}
+
+
+@cache
+def gpu_problem(library: str) -> str | None:
+    """Why a library cannot use the GPU, found by running something on it."""
+    if importlib.util.find_spec(library) is None:
+        return f"{library} is not installed"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            works = _TRIALS[library](importlib.import_module(library))
+    except Exception as error:  # each library has its own errors for a driver that does not suit it
+        return f"{library} cannot use the GPU: {str(error).strip().splitlines()[0] if str(error) else repr(error)}"
+    return None if works else f"{library} cannot use the GPU"

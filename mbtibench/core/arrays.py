@@ -1,0 +1,72 @@
+"""Small array helpers, and storage for arrays in formats that run no code on loading."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def select_ranges(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions that the chosen ranges cover, end to end, and the ranges' offsets among those."""
+    lengths = np.diff(offsets)[chosen]
+    new_offsets = offsets_of(lengths)
+    return np.arange(new_offsets[-1]) + np.repeat(offsets[chosen] - new_offsets[:-1], lengths), new_offsets
+
+
+def as_numpy(numbers: pa.Array) -> np.ndarray:
+    """An Arrow array without nulls. Its own `to_numpy` imports pandas, which outlasts a small job."""
+    if pa.types.is_boolean(numbers.type):
+        return as_numpy(numbers.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(numbers)
+
+
+def as_arrow(numbers: np.ndarray) -> pa.Array:
+    """The reverse of `as_numpy`."""
+    if numbers.dtype == bool:
+        return as_arrow(numbers.view(np.uint8)).cast(pa.bool_())
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
+
+
+def string_bytes(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
+    """Views of the strings' UTF-8 bytes and of each string's offset among them."""
+    _, offset_buffer, data_buffer = strings.buffers()
+    offsets = np.frombuffer(offset_buffer, dtype=np.int64)[strings.offset : strings.offset + len(strings) + 1]
+    return np.frombuffer(data_buffer or b"", dtype=np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    numeric = {name: np.asarray(value) for name, value in arrays.items() if not isinstance(value, pa.Array)}
+    np.savez(folder / "arrays.npz", allow_pickle=False, **numeric)
+    for name in arrays.keys() - numeric.keys():
+        batch = pa.RecordBatch.from_arrays([arrays[name]], names=[name])
+        with (folder / f"{name}.arrow").open("wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+            writer.write(batch)
+
+
+def load_arrays(folder: Path) -> dict[str, Any]:
+    with np.load(folder / "arrays.npz", allow_pickle=False) as archive:
+        arrays = dict(archive)
+    for path in folder.glob("*.arrow"):
+        arrays[path.stem] = pa.ipc.open_file(path.read_bytes()).get_batch(0).column(0)
+        arrays[path.stem].validate(full=True)
+    return arrays
+
+
+class Fitted:
+    """Saves and loads the attributes whose names end in an underscore, which must be arrays."""
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder, {name: value for name, value in vars(self).items() if name.endswith("_")})
+
+    def load(self, folder: Path) -> None:
+        vars(self).update({name: value for name, value in load_arrays(folder).items() if name.endswith("_")})

@@ -1,0 +1,60 @@
+"""Authors, their posts and their traits."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from mbtibench.core.arrays import string_bytes
+from mbtibench.core.traits import AXES, Trait
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    posts: pa.LargeStringArray  # every post, author by author
+    post_offsets: np.ndarray  # (authors + 1,): author i wrote posts[post_offsets[i]:post_offsets[i + 1]]
+    labels: np.ndarray  # (authors, traits) of 0 and 1
+    traits: tuple[Trait, ...] = AXES
+    clarity: np.ndarray | None = None  # (authors, traits), 0 to 30
+    soft_labels: np.ndarray | None = None  # (authors, traits): the probability of label 1
+    name: str = "corpus"
+    file_sha256: str | None = None
+    synthetic: bool = False
+    notes: tuple[str, ...] = ()  # caveats that every result on this corpus repeats
+
+    def __len__(self) -> int:
+        return len(self.post_offsets) - 1
+
+    @property
+    def has_types(self) -> bool:
+        return self.traits == AXES
+
+    @cached_property
+    def author_bytes(self) -> tuple[np.ndarray, np.ndarray]:
+        """All posts as UTF-8, and where each author's start."""
+        data, offsets = string_bytes(self.posts)
+        return data, offsets[self.post_offsets]
+
+    @cached_property
+    def text_sha256(self) -> str:
+        digest = hashlib.sha256(self.post_offsets.astype("<i8").tobytes())
+        for array in string_bytes(self.posts):
+            digest.update(array.data)
+        return digest.hexdigest()
+
+    @cached_property
+    def content_sha256(self) -> str:
+        """The same for every file that holds these authors in this order, however it was saved."""
+        digest = hashlib.sha256(f"{self.text_sha256}{self.traits}".encode())
+        for table in (self.labels, self.clarity, self.soft_labels):
+            digest.update(b"-" if table is None else table.astype("<f8").round(9).tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def author_digests(self) -> np.ndarray:
+        """A 64-bit hash of each author's text, by which a run recognises its authors without storing them."""
+        data, starts = self.author_bytes
+        digests = (hashlib.sha256(data[starts[i] : starts[i + 1]].data).digest()[:8] for i in range(len(self)))
+        return np.frombuffer(b"".join(digests), dtype="<u8")

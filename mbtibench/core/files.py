@@ -1,0 +1,72 @@
+"""Digests, and writes that appear whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+import socket
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+PACKAGE = Path(__file__).resolve().parents[1]
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"  # a wheel, or a checkout
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+def path_digest(path: Path, pattern: str = "*") -> str:
+    """A file's SHA-256, or one digest of the matching files in a folder."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob(pattern) if file.is_file())
+        return digest([(file.relative_to(path).as_posix(), path_digest(file)) for file in files])
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def code_digest(*subpackages: str) -> str:
+    """Changes with the source of these subpackages, or of the whole package if none is named."""
+    return digest([path_digest(PACKAGE / name, "*.py") for name in subpackages or [""]])
+
+
+@contextmanager
+def atomic_folder(target: Path) -> Iterator[Path]:
+    """Yield a hidden folder that replaces `target` if the block succeeds."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(target.parent)
+    draft, replaced = _draft_name(target.parent), _draft_name(target.parent)
+    draft.mkdir()
+    try:
+        yield draft
+        with suppress(FileNotFoundError):
+            target.rename(replaced)
+        try:
+            draft.rename(target)
+        except OSError:
+            if not target.exists():  # otherwise another process has just written the same thing
+                raise
+    finally:
+        if replaced.exists() and not target.exists():
+            replaced.rename(target)
+        for folder in (draft, replaced):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_abandoned(parent: Path) -> None:
+    """Delete the drafts of this machine's dead processes."""
+    for draft in parent.glob(f".draft-{socket.gethostname()}-*-*"):
+        process = draft.name.split("-")[-2]
+        if draft.name.rsplit("-", 2)[0] == f".draft-{socket.gethostname()}" and not psutil.pid_exists(int(process)):
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_name(parent: Path) -> Path:
+    return parent / f".draft-{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:8]}"

@@ -1,0 +1,53 @@
+"""A corpus after masking. A chunk is what stands between two spaces."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from mbtibench.core.arrays import as_arrow, as_numpy, select_ranges
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    key: str  # identifies the text and every step applied to it
+    masked_key: str  # identifies the text and its masking alone
+    chunks: pa.LargeStringArray  # each distinct chunk, masked, with its case and punctuation
+    chunk_ids: np.ndarray  # the whole text as positions in `chunks`
+    chunk_offsets: np.ndarray  # (posts + 1,) into chunk_ids
+    post_offsets: np.ndarray  # (authors + 1,) into the posts
+    words: pa.LargeStringArray  # each distinct word, sorted
+    word_ids: np.ndarray  # the words of each distinct chunk, end to end
+    word_offsets: np.ndarray  # (distinct chunks + 1,) into word_ids
+
+    def __len__(self) -> int:
+        return len(self.post_offsets) - 1
+
+    def per_author(self, per_chunk: sparse.csr_matrix) -> sparse.csr_matrix:
+        """Sum a (distinct chunks, terms) matrix over each author's text."""
+        return occurrences(self.chunk_ids, self.chunk_offsets[self.post_offsets], len(self.chunks)) @ per_chunk
+
+    @cached_property
+    def word_counts(self) -> sparse.csr_matrix:
+        """(authors, words)"""
+        return self.per_author(occurrences(self.word_ids, self.word_offsets, len(self.words)))
+
+    def word_sequence(self) -> tuple[np.ndarray, np.ndarray]:
+        """The whole text as positions in `words`, and the (posts + 1,) offsets into it."""
+        positions, offsets = select_ranges(self.word_offsets, self.chunk_ids)
+        return self.word_ids[positions], offsets[self.chunk_offsets]
+
+    def masked_posts(self) -> pa.LargeStringArray:
+        """Every post as text, with single spaces, so that a gap shows nothing of what was removed."""
+        kept = (as_numpy(pc.binary_length(self.chunks)) > 0)[self.chunk_ids]
+        offsets = np.concatenate([[0], np.cumsum(kept)])[self.chunk_offsets]
+        posts = pa.LargeListArray.from_arrays(as_arrow(offsets), self.chunks.take(as_arrow(self.chunk_ids[kept])))
+        return pc.binary_join(posts, pa.scalar(" ", pa.large_string()))
+
+
+def occurrences(ids: np.ndarray, offsets: np.ndarray, columns: int) -> sparse.csr_matrix:
+    """A one per id, a row per range. Repeats stay separate entries, which a sparse product adds up."""
+    return sparse.csr_matrix((np.ones(len(ids), dtype=np.float32), ids, offsets), shape=(len(offsets) - 1, columns))

@@ -1,0 +1,26 @@
+"""Binary traits, and the 16 types that derive from four of them."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Trait:
+    name: str
+    poles: tuple[str, str]  # the names of label 0 and label 1
+
+
+AXES = tuple(Trait(name, (name[0], name[1])) for name in ("IE", "NS", "TF", "JP"))
+TYPES = tuple(sorted("".join(letters) for letters in product(*(axis.poles for axis in AXES))))
+TYPE_LETTERS = np.array(  # (16, 4): each type's label on each axis
+    [[axis.poles.index(letter) for axis, letter in zip(AXES, code, strict=True)] for code in TYPES], dtype=np.int8
+)
+_PLACE_VALUES = np.array([8, 4, 2, 1])
+_TYPE_OF_NUMBER = np.argsort(TYPE_LETTERS @ _PLACE_VALUES)
+
+
+def type_indices(letters: np.ndarray) -> np.ndarray:
+    """Positions in TYPES of labels shaped (..., 4)."""
+    return _TYPE_OF_NUMBER[letters @ _PLACE_VALUES]

@@ -1,0 +1,131 @@
+"""Scores from predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mbtibench.core.traits import AXES, TYPES, Trait, type_indices
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Counts, with true classes down the rows."""
+    cells = truth.astype(np.int64) * classes + predicted
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
+
+
+def _hits(matrix: np.ndarray) -> np.ndarray:
+    return np.diagonal(matrix, axis1=-2, axis2=-1)
+
+
+def recall(matrix: np.ndarray) -> np.ndarray:
+    return _ratio(_hits(matrix), matrix.sum(-1))
+
+
+def precision(matrix: np.ndarray) -> np.ndarray:
+    return _ratio(_hits(matrix), matrix.sum(-2))
+
+
+def accuracy(matrix: np.ndarray) -> np.ndarray:
+    return _ratio(_hits(matrix).sum(-1), matrix.sum((-2, -1)))
+
+
+def balanced_accuracy(matrix: np.ndarray) -> np.ndarray:
+    return _ratio(recall(matrix).sum(-1), (matrix.sum(-1) > 0).sum(-1))
+
+
+def macro_f1(matrix: np.ndarray) -> np.ndarray:
+    """Averaged over the classes that are true or predicted at least once, as in scikit-learn."""
+    appearances = matrix.sum(-1) + matrix.sum(-2)
+    return _ratio(_ratio(2 * _hits(matrix), appearances).sum(-1), (appearances > 0).sum(-1))
+
+
+# Each takes confusion matrices shaped (..., classes, classes). One added here gets a mean, a baseline and an interval.
+SCORES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "accuracy": accuracy,
+    "balanced_accuracy": balanced_accuracy,
+    "macro_f1": macro_f1,
+}
+HEADLINE = "mean/macro_f1"
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """True and predicted classes of the authors who were scored on one trait, or on the whole type."""
+
+    authors: np.ndarray
+    truth: np.ndarray
+    predicted: np.ndarray
+    classes: int
+
+    @property
+    def confusion(self) -> np.ndarray:
+        return confusion(self.truth, self.predicted, self.classes)
+
+
+def outcomes(traits: tuple[Trait, ...], labels: np.ndarray, decisions: np.ndarray) -> dict[str, Outcome]:
+    """`decisions` is (authors, traits), with -1 where an author was not scored."""
+    found = {}
+    for column, trait in enumerate(traits):
+        scored = np.flatnonzero(decisions[:, column] >= 0)
+        found[trait.name] = Outcome(scored, labels[scored, column], decisions[scored, column], 2)
+    if traits == AXES and len(scored := np.flatnonzero((decisions >= 0).all(axis=1))):
+        found["type"] = Outcome(scored, type_indices(labels[scored]), type_indices(decisions[scored]), len(TYPES))
+    return found
+
+
+def summarise(confusions: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Every score of every confusion matrix, and its mean over the traits."""
+    scores = {}
+    for name, score in SCORES.items():
+        values = {target: score(matrix) for target, matrix in confusions.items()}
+        values["mean"] = np.mean([value for target, value in values.items() if target != "type"], axis=0)
+        scores |= {f"{target}/{name}": value for target, value in values.items()}
+    return scores
+
+
+def decision_scores(traits: tuple[Trait, ...], found: dict[str, Outcome]) -> dict[str, float]:
+    matrices = {target: outcome.confusion for target, outcome in found.items()}
+    scores = {name: float(value) for name, value in summarise(matrices).items()}
+    for trait in traits:
+        for name, score in (("precision", precision), ("recall", recall)):
+            values = zip(trait.poles, score(matrices[trait.name]).tolist(), strict=True)
+            scores |= {f"{trait.name}/{name}_{pole}": value for pole, value in values}
+    return scores
+
+
+def auc(truth: np.ndarray, scores: np.ndarray) -> float | None:
+    positives, negatives = scores[truth == 1], np.sort(scores[truth == 0])
+    if not len(positives) or not len(negatives):
+        return None
+    beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
+    return float(beaten.mean() / (2 * len(negatives)))
+
+
+def probability_scores(
+    traits: tuple[Trait, ...], labels: np.ndarray, probabilities: np.ndarray, soft: np.ndarray | None, with_auc: bool
+) -> dict[str, float]:
+    """`probabilities` is (authors, traits): that of label 1, or NaN where an author was not scored."""
+    by_name: dict[str, dict[str, float]] = {}
+    for column, trait in enumerate(traits):
+        scored = ~np.isnan(probabilities[:, column])
+        if not scored.any():
+            continue
+        truth, predicted = labels[scored, column], probabilities[scored, column]
+        values = {"auc": auc(truth, predicted) if with_auc else None, "brier": np.mean((predicted - truth) ** 2)}
+        if soft is not None:
+            errors = predicted - soft[scored, column]
+            values |= {"soft_mae": np.abs(errors).mean(), "soft_rmse": np.sqrt(np.mean(errors**2))}
+        for name, value in values.items():
+            if value is not None:
+                by_name.setdefault(name, {})[trait.name] = float(value)
+    scores = {}
+    for name, per_trait in by_name.items():
+        scores |= {f"{trait_name}/{name}": value for trait_name, value in per_trait.items()}
+        if len(per_trait) == len(traits):
+            scores[f"mean/{name}"] = float(np.mean(list(per_trait.values())))
+    return scores

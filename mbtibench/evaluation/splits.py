@@ -1,0 +1,73 @@
+"""Who trains and who is tested. Splits depend on the labels, the duplicate groups and the protocol alone."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from mbtibench.core.errors import UserError
+
+NOBODY = np.zeros(0, dtype=np.int64)
+MAX_LEAVE_ONE_OUT = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: np.ndarray
+    test: np.ndarray
+    validation: np.ndarray = field(default_factory=lambda: NOBODY)
+
+    def within(self, kept: np.ndarray) -> "Fold":
+        """The same fold, for the authors that a mask keeps."""
+        return Fold(*(rows[kept[rows]] for rows in (self.train, self.test, self.validation)))
+
+
+def deal(labels: np.ndarray, groups: np.ndarray | None, shares: Sequence[float], seed: int) -> np.ndarray:
+    """Give each author a part, keeping groups whole and each combination of labels as even as its size allows."""
+    _, first, member_of, sizes = np.unique(
+        np.arange(len(labels)) if groups is None else groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    order = np.lexsort((np.random.default_rng(seed).random(len(first)), *labels[first].T[::-1], sizes == 1))
+    parts, filled, dealt = np.empty(len(first), dtype=np.int64), [0] * len(shares), 0
+    # Each group goes to the part that is furthest behind its share, so every stretch of the order is split evenly.
+    for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        dealt += size
+        behind = [share * dealt - count for share, count in zip(shares, filled, strict=True)]
+        part = parts[group] = behind.index(max(behind))
+        filled[part] += size
+    return parts[member_of]
+
+
+def cross_validation(
+    labels: np.ndarray, groups: np.ndarray | None, folds: int | Literal["loo"], seed: int
+) -> list[Fold]:
+    groups = np.arange(len(labels)) if groups is None else groups
+    distinct, member_of = np.unique(groups, return_inverse=True)
+    count = len(distinct) if folds == "loo" else folds
+    if max(count, 2) > len(distinct):
+        raise UserError(f"{max(count, 2)} folds need as many authors, not counting duplicates; found {len(distinct)}")
+    if folds == "loo" and count > MAX_LEAVE_ONE_OUT:
+        raise UserError(f"leave-one-out takes at most {MAX_LEAVE_ONE_OUT:,} authors; use protocol=kfold")
+    return from_parts(member_of if folds == "loo" else deal(labels, groups, [1 / count] * count, seed))
+
+
+def from_parts(parts: np.ndarray) -> list[Fold]:
+    return [Fold(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in np.unique(parts)]
+
+
+def single_split(labels: np.ndarray, groups: np.ndarray | None, test: float, validation: float, seed: int) -> Fold:
+    shares = [1 - test - validation, test, validation] if validation else [1 - test, test]
+    parts = deal(labels, groups, shares, seed)
+    if len(np.unique(parts)) < len(shares):
+        raise UserError(f"{len(labels)} authors, duplicates kept together, are too few to split {len(shares)} ways")
+    return Fold(*(np.flatnonzero(parts == part) for part in range(3)))
+
+
+def split_digest(folds: Sequence[Fold]) -> str:
+    digest = hashlib.sha256()
+    for fold in folds:
+        for rows in (fold.train, fold.test, fold.validation):
+            digest.update(np.append(rows, -1).astype("<i8").tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,74 @@
+"""Bootstrap intervals over authors, and paired tests. Both are conditional on the fitted models."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from mbtibench.evaluation.metrics import Outcome, summarise
+
+RESAMPLES = 1000
+LEVEL = 0.05
+Repeats = Sequence[dict[str, Outcome]]  # one model's outcomes under each seed
+
+
+def bootstrap(models: Sequence[Repeats], seed: int = 0, resamples: int = RESAMPLES) -> list[dict[str, np.ndarray]]:
+    """Each model's scores on each resample of the authors, averaged over its seeds.
+
+    All models and seeds share the resamples. So differences are paired, and an author who was tested under several
+    seeds is still drawn as one author.
+    """
+    flat = [outcome for repeats in models for found in repeats for outcome in found.values()]
+    authors = np.unique(np.concatenate([outcome.authors for outcome in flat]))
+    starts = np.cumsum([0] + [outcome.classes**2 for outcome in flat])
+    cells = [start + o.truth.astype(np.int64) * o.classes + o.predicted for start, o in zip(starts, flat, strict=False)]
+    members = np.concatenate([np.searchsorted(authors, outcome.authors) for outcome in flat])
+    membership = sparse.csr_matrix(
+        (np.ones(len(members), np.float32), (np.concatenate(cells), members)), shape=(starts[-1], len(authors))
+    )
+    random = np.random.default_rng(seed)
+    counts = np.empty((resamples, starts[-1]), np.float32)
+    for first in range(0, resamples, 100):  # in blocks, to bound the memory
+        block = counts[first : first + 100]
+        draws = random.integers(len(authors), size=(len(block), len(authors)))
+        weights = np.array([np.bincount(draw, minlength=len(authors)) for draw in draws], dtype=np.float32)
+        block[:] = (membership @ weights.T).T
+    matrices = iter(np.split(counts, starts[1:-1], axis=1))
+    samples = []
+    for repeats in models:
+        by_seed = [
+            summarise({name: next(matrices).reshape(-1, o.classes, o.classes) for name, o in found.items()})
+            for found in repeats
+        ]
+        shared = [name for name in by_seed[0] if all(name in scores for scores in by_seed)]
+        samples.append({name: np.mean([scores[name] for scores in by_seed], axis=0) for name in shared})
+    return samples
+
+
+def interval(samples: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(samples, [LEVEL / 2, 1 - LEVEL / 2])
+    return float(low), float(high)
+
+
+def paired_p_values(scores: Sequence[float], samples: Sequence[np.ndarray]) -> np.ndarray:
+    """(models, models) two-sided p-values, with Holm's correction for the number of pairs.
+
+    Each difference is set against its bootstrap standard error. Counting resamples could not give p-values small
+    enough to survive the correction.
+    """
+    raw = {}
+    for a, b in combinations(range(len(scores)), 2):
+        spread = max(float(np.std(samples[a] - samples[b])), 1e-9)
+        raw[a, b] = math.erfc(abs(scores[a] - scores[b]) / spread / math.sqrt(2))
+    corrected, floor = np.ones((len(scores), len(scores))), 0.0
+    for position, (a, b) in enumerate(sorted(raw, key=raw.__getitem__)):
+        floor = corrected[a, b] = corrected[b, a] = min(1.0, max(floor, raw[a, b] * (len(raw) - position)))
+    return corrected
+
+
+def ranks(scores: Sequence[float], p_values: np.ndarray) -> list[int]:
+    """One more than the number of models that are significantly better. Equal ranks are ties."""
+    values = np.asarray(scores)
+    return (1 + ((values[None, :] > values[:, None]) & (p_values < LEVEL)).sum(axis=1)).tolist()

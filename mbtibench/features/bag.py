@@ -1,0 +1,80 @@
+"""Word counts and TF-IDF."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy import sparse
+
+from mbtibench.backend.arrays import Array, array_module, to_device
+from mbtibench.backend.devices import Placement, Stage
+from mbtibench.core.arrays import as_arrow, as_numpy
+from mbtibench.core.errors import UserError
+from mbtibench.core.settings import Count
+from mbtibench.core.tokens import Tokens
+from mbtibench.features import terms
+from mbtibench.features.base import Features
+
+
+@dataclass
+class Bag(Features):
+    weighting: Literal["counts", "tfidf", "sublinear_tfidf"]
+    max_features: Count | None
+    min_authors: Count
+
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000)
+
+    def count(self, tokens: Tokens) -> terms.TermCounts:
+        return terms.words(tokens)
+
+    def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        table = self.count(tokens)
+        counts = table.counts[rows]
+        authors_using = np.bincount(counts.indices, minlength=counts.shape[1])
+        columns = np.flatnonzero(authors_using >= self.min_authors)
+        if not len(columns):
+            raise UserError(
+                f"the vocabulary is empty: no term is used by {self.min_authors} or more training authors after "
+                "masking; check the text column, text.remove_stop_words and features.min_authors"
+            )
+        if self.max_features is not None and len(columns) > self.max_features:
+            totals = np.bincount(counts.indices, weights=counts.data, minlength=counts.shape[1])[columns]
+            # Terms are sorted, so a stable sort breaks ties alphabetically.
+            columns = np.sort(columns[np.argsort(-totals, kind="stable")[: self.max_features]])
+        self.terms_ = table.terms.take(as_arrow(columns))
+        self.idf_ = (np.log((1 + len(rows)) / (1 + authors_using[columns])) + 1).astype(np.float32)
+        self._columns = (tokens.key, columns)
+        return self._weigh(counts[:, columns], placement)
+
+    def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        table = self.count(tokens)
+        key, columns = getattr(self, "_columns", (None, None))
+        counts = table.counts[rows]
+        if key != tokens.key:  # another corpus: terms that it lacks read an added, empty column
+            columns = as_numpy(pc.index_in(self.terms_, table.terms).fill_null(len(table.terms)))
+            counts.resize(len(rows), len(table.terms) + 1)
+        return self._weigh(counts[:, columns], placement)
+
+    def names(self) -> list[str] | None:
+        return self.terms_.to_pylist()
+
+    def _weigh(self, counts: sparse.csr_matrix, placement: Placement) -> Array:
+        counts.sort_indices()
+        matrix = to_device(counts, placement)
+        if self.weighting == "counts" or not matrix.nnz:
+            return matrix
+        xp = array_module(matrix)
+        if self.weighting == "sublinear_tfidf":
+            matrix.data = xp.log(matrix.data) + 1
+        matrix.data *= xp.asarray(self.idf_).take(matrix.indices)
+        return unit_rows(matrix)
+
+
+def unit_rows(matrix: Array) -> Array:
+    """Scale each row of a CSR matrix to length one, in place."""
+    xp = array_module(matrix)
+    squares = type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+    lengths = xp.sqrt(squares @ xp.ones(matrix.shape[1], dtype=matrix.dtype))
+    matrix.data /= xp.repeat(lengths, xp.diff(matrix.indptr))
+    return matrix

@@ -1,0 +1,41 @@
+"""What every kind of features provides."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mbtibench.backend.devices import Placement, Stage
+from mbtibench.core.arrays import Fitted
+from mbtibench.core.tokens import Tokens
+
+
+@dataclass
+class Features(Fitted):
+    """Fields are the settings of a file in conf/features. `fit` may look at the given rows only."""
+
+    gives: ClassVar[str] = "matrix"  # must equal the model's `reads`
+    stage: ClassVar[Stage] = Stage(cpu="numpy")
+
+    def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Any:
+        self.fit(tokens, rows)
+        return self.transform(tokens, rows, placement)
+
+    def fit(self, tokens: Tokens, rows: np.ndarray) -> None:
+        """Learn from the training authors."""
+
+    def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Any:
+        """One row per author, indexable by an array of rows. `tokens` may come from another corpus than in `fit`."""
+        raise NotImplementedError
+
+    def names(self) -> list[str] | None:
+        """The words or categories of the leading columns, where they can be read."""
+        return None
+
+    def label(self) -> str | None:
+        """What results should call these features, if their name in the config says too little."""
+        return None
+
+    def sources(self) -> dict[str, str]:
+        """The digest or revision of every file and hub model that these settings name: part of a run's identity."""
+        return {}

@@ -1,0 +1,103 @@
+"""Counts of word categories, from a LIWC-format dictionary or from Empath."""
+
+import importlib.util
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from mbtibench import cache
+from mbtibench.core.errors import UserError
+from mbtibench.core.files import digest, path_digest
+from mbtibench.core.tokens import Tokens, occurrences
+from mbtibench.data.files import read_text
+from mbtibench.features.bag import Bag
+from mbtibench.features.terms import TermCounts
+from mbtibench.text.clean import split_words
+
+Entries = dict[str, set[str]]  # a word, or a stem ending in *, and its categories
+
+
+@dataclass
+class Lexicon(Bag):
+    path: str | None
+
+    def count(self, tokens: Tokens) -> TermCounts:
+        return cache.remembered("lexicon", digest(tokens.masked_key, self._dictionary()[1]), lambda: self._count(tokens))
+
+    def label(self) -> str:
+        return Path(self.path).name if self.path else "Empath"
+
+    def sources(self) -> dict[str, str]:
+        return {"lexicon": self._dictionary()[1]}
+
+    def _dictionary(self) -> tuple[Path, str]:
+        path = Path(self.path).expanduser() if self.path else _empath_file()
+        if not path.is_file():
+            raise UserError(f"features.path: no such file: {path}")
+        stamp = f"{path}{path.stat().st_mtime_ns}"
+        return path, cache.remembered("file digest", stamp, lambda: path_digest(path))
+
+    def _count(self, tokens: Tokens) -> TermCounts:
+        path = self._dictionary()[0]
+        entries = read_liwc(path) if self.path else read_empath(path)
+        # Dictionaries list whole words, stop words among them, so the run's stemming does not apply.
+        words = split_words(tokens.chunks, lowercase=True, stem=False, stop_words=False)
+        categories, membership = categorise(words.chunks.to_pylist(), entries)
+        per_chunk = occurrences(words.ids, words.offsets, len(words.chunks)) @ membership
+        return TermCounts(pa.array(categories, pa.large_string()), tokens.per_author(per_chunk))
+
+
+def categorise(sorted_words: list[str], entries: Entries) -> tuple[list[str], sparse.csr_matrix]:
+    """The categories, and a (words, categories) matrix. A word takes its own entry, or else its longest stem's."""
+    categories = sorted(set().union(*entries.values()))
+    column = {category: index for index, category in enumerate(categories)}
+    chosen: dict[int, set[str]] = {}
+    for entry in sorted(entries, key=lambda entry: (not entry.endswith("*"), len(entry))):
+        stem = entry.removesuffix("*")
+        end = bisect_left(sorted_words, stem + ("\U0010ffff" if entry != stem else "\0"))
+        chosen |= dict.fromkeys(range(bisect_left(sorted_words, stem), end), entries[entry])
+    pairs = np.array([(row, column[name]) for row, names in chosen.items() for name in names], int).reshape(-1, 2)
+    shape = (len(sorted_words), len(categories))
+    return categories, sparse.csr_matrix((np.ones(len(pairs), np.float32), tuple(pairs.T)), shape=shape)
+
+
+def read_liwc(path: Path) -> Entries:
+    """Numbered categories between two `%` lines, then a word and its numbers on each line."""
+    names: dict[str, str] = {}
+    entries: Entries = {}
+    marks = 0
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if line.strip() == "%":
+            marks += 1
+        elif marks == 1 and len(fields := line.split()) > 1:
+            names[fields[0].lstrip("0")] = fields[1]
+        # Phrases and entries with conditions, such as `like (02 134)125/464`, depend on context and are left out.
+        elif marks > 1 and (match := re.fullmatch(r"\s*(\S+)((?:\s+\d+)+)\s*", line)):
+            codes = [code.lstrip("0") for code in match[2].split()]
+            if unknown := [code for code in codes if code not in names]:
+                raise UserError(f"{path.name}, line {number}: category {unknown[0]} is not in the header")
+            entries.setdefault(match[1].lower().replace("\u2019", "'"), set()).update(names[code] for code in codes)
+    if not entries:
+        raise UserError(f"{path.name} is not a LIWC dictionary: expected categories between two % lines, then words")
+    return entries
+
+
+def read_empath(path: Path) -> Entries:
+    entries: Entries = {}
+    for line in path.read_text(encoding="utf-8").splitlines():
+        category, *words = line.strip().split("\t")
+        for word in words:
+            entries.setdefault(word, set()).add(category)
+    return entries
+
+
+def _empath_file() -> Path:
+    spec = importlib.util.find_spec("empath")  # not imported: only its data file is needed
+    if spec is None or spec.origin is None:
+        raise UserError("the default lexicon needs `pip install empath`; or set features.path to a LIWC dictionary")
+    return Path(spec.origin).parent / "data" / "categories.tsv"

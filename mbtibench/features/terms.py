@@ -1,0 +1,74 @@
+"""Counts of terms per author, for a whole corpus. They involve no labels and no other author, so folds share them."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from mbtibench import cache
+from mbtibench.backend.arrays import in_threads
+from mbtibench.backend.meters import require_memory
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_bytes
+from mbtibench.core.tokens import Tokens, occurrences
+
+BIGRAM_BITS = 22
+CHARACTER_SIZES = (2, 3, 4)
+
+
+@dataclass(frozen=True)
+class TermCounts:
+    terms: pa.Array  # sorted words, or sorted numbers that stand for the same term in any corpus
+    counts: sparse.csr_matrix  # (authors, terms)
+
+
+def words(tokens: Tokens) -> TermCounts:
+    return cache.remembered("words", tokens.key, lambda: TermCounts(tokens.words, tokens.word_counts), entries=2)
+
+
+def bigrams(tokens: Tokens) -> TermCounts:
+    """Pairs of neighbouring words in a post, hashed, so that a saved model holds no phrase."""
+
+    def count() -> TermCounts:
+        require_memory(48 * len(tokens.chunk_ids), "counting word pairs", "drop bigrams from features.blocks")
+        hashes = np.array([zlib.crc32(word.encode()) for word in tokens.words.to_pylist()], dtype=np.uint32)
+        ids, offsets = tokens.word_sequence()
+        sequence = hashes.take(ids)
+        is_first = np.ones(len(sequence) + 1, dtype=bool)
+        is_first[offsets - 1] = False  # a post's last word starts no pair
+        starts = np.flatnonzero(is_first[: max(len(sequence) - 1, 0)])
+        mixed = (sequence[starts] * np.uint32(0x9E3779B1) + sequence[starts + 1]) * np.uint32(0x85EBCA6B)
+        return _numbered(mixed >> np.uint32(32 - BIGRAM_BITS), np.searchsorted(starts, offsets[tokens.post_offsets]))
+
+    return cache.remembered("bigrams", tokens.key, count, entries=1)
+
+
+def characters(tokens: Tokens) -> TermCounts:
+    """Runs of 2 to 4 bytes inside each chunk, padded with a space: punctuation, emoticons and spelling."""
+
+    def count() -> TermCounts:
+        require_memory(120 * len(tokens.chunk_ids), "counting character runs", "drop characters from features.blocks")
+        space, nothing = pa.scalar(" ", pa.large_string()), pa.scalar("", pa.large_string())
+        padded = pc.binary_join_element_wise(space, pc.utf8_lower(tokens.chunks), space, nothing)
+        data, offsets = string_bytes(pc.if_else(pc.equal(tokens.chunks, nothing), nothing, padded))
+        remaining = np.repeat(offsets[1:], np.diff(offsets)) - np.arange(len(data))
+        windows = np.ndarray(len(data), ">u4", data.tobytes() + bytes(3), strides=(1,)).astype(np.uint32)
+        runs = np.stack([windows >> np.uint32(32 - 8 * size) for size in CHARACTER_SIZES], axis=1)
+        fits = remaining[:, None] >= np.array(CHARACTER_SIZES)
+        per_chunk = _numbered(runs[fits], offsets_of(fits.sum(axis=1))[offsets])
+        used = tokens.per_author(sparse.identity(len(tokens.chunks), np.float32, format="csr"))
+        shards = [used[start : start + 500] for start in range(0, len(tokens), 500)]
+        counts = in_threads(lambda shard: (shard @ per_chunk.counts).sorted_indices(), shards)
+        return TermCounts(per_chunk.terms, sparse.vstack(counts, format="csr"))
+
+    return cache.remembered("characters", tokens.masked_key, count, entries=1)
+
+
+def _numbered(keys: np.ndarray, offsets: np.ndarray) -> TermCounts:
+    encoded = as_arrow(keys).dictionary_encode()
+    distinct, ranks = np.unique(as_numpy(encoded.dictionary), return_inverse=True)
+    counts = occurrences(ranks.astype(np.int32).take(as_numpy(encoded.indices)), offsets, len(distinct))
+    counts.sum_duplicates()
+    return TermCounts(as_arrow(distinct), counts)

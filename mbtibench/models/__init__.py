@@ -1,0 +1,1 @@
+"""Models fit and return probabilities; splits, timing, metrics and logging belong to the harness."""

@@ -1,0 +1,76 @@
+"""What every model provides."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mbtibench.backend.devices import HOST, Placement, Stage
+from mbtibench.core.arrays import Fitted
+
+InnerFolds = Sequence[tuple[np.ndarray, np.ndarray]]  # (fitting rows, held-out rows), as positions in x
+
+
+def _ignore(*_: Any) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the harness hands to `fit`."""
+
+    classes: int  # per head: 2, or 16 for task=types
+    seed: int = 0
+    placement: Placement = HOST
+    groups: np.ndarray | None = None  # per training row; rows of one group are duplicates and must stay together
+    validation: tuple[Any, np.ndarray] | None = None  # x and y of the protocol's validation rows, if it has any
+    progress: Callable[[str, int, int], None] = _ignore  # (label, done, total)
+    curve: Callable[[str, int, float], None] = _ignore  # (name, step, value)
+
+
+@dataclass
+class Model(Fitted):
+    """Fields are the settings of a file in conf/model. What `fit` learns goes in attributes that end in `_`.
+
+    Labels are (authors, heads) integers below `context.classes`: four binary heads, or one head of 16. A class may
+    be missing from the training rows. Probabilities are (authors, heads, classes), on the host. A loaded model must
+    predict on a CPU, wherever it was fitted. `x` is shared with other models: leave it unchanged.
+    """
+
+    reads: ClassVar[str] = "matrix"
+    stage: ClassVar[Stage] = Stage(cpu="numpy")
+    wants_validation: ClassVar[bool] = False  # whether to fill `context.validation`
+
+    def fit(self, x: Any, y: np.ndarray, context: Context) -> None:
+        raise NotImplementedError
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The likeliest class, after the weights with which a model may move its thresholds."""
+        return (probabilities * self.decision_weights()).argmax(axis=2)
+
+    def decision_weights(self) -> np.ndarray:
+        """(heads, classes), from the attribute `decision_weights_` if `fit` set it."""
+        return getattr(self, "decision_weights_", np.ones((1, 1)))
+
+    def ran_on(self, planned: Placement) -> Placement:
+        """Where `fit` really ran, if the library can decide otherwise."""
+        return planned
+
+    def word_weights(self) -> np.ndarray | None:
+        """(features, heads, classes): how much each feature speaks for each class, in linear models."""
+        return None
+
+    def sources(self) -> dict[str, str]:
+        """The digest or revision of every file and hub model that these settings name: part of a run's identity."""
+        return {}
+
+    @classmethod
+    def search_shortcut(
+        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: InnerFolds, context: Context
+    ) -> np.ndarray | None:
+        """Every candidate's held-out decisions, (candidates, authors, heads), if that is cheaper than refitting."""
+        return None

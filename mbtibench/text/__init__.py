@@ -1,0 +1,1 @@
+"""From posts to masked chunks and words."""

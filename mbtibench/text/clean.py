@@ -1,0 +1,91 @@
+"""Cleans each distinct chunk once, in code that both devices share."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mbtibench.backend.arrays import in_threads, threads
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
+from mbtibench.text import mask
+from mbtibench.text.split import Chunked
+
+# The splitters disagree on these, so any that is left inside a chunk becomes a space here.
+_ODD_SPACE = r"[\pZ\p{Cc}\x{200b}\x{feff}]+"
+_NOT_WORD = r"[^\pL\pM\pN']+"
+
+
+def mask_chunks(text: Chunked, level: mask.Level, trait_words: bool) -> Chunked:
+    """Remove addresses and apply the mask."""
+    if level == "strict":
+        text = _join_phrases(text)
+
+    def clean(chunks: pa.Array) -> pa.Array:
+        chunks = _where(chunks, _ODD_SPACE, lambda odd: _single_spaces(odd, _ODD_SPACE))
+        return _where(chunks, "@|://|(?i:www)", lambda linked: _single_spaces(linked, f" *(?:{mask.ADDRESS}) *"))
+
+    def apply_mask(suspects: pa.Array) -> pa.Array:
+        return pa.array([mask.mask(chunk, level, trait_words) for chunk in suspects.to_pylist()], pa.large_string())
+
+    pattern = mask.suspect_pattern(level, trait_words)
+    chunks = _sharded(lambda part: _where(clean(part), pattern, apply_mask) if pattern else clean(part), text.chunks)
+    return Chunked(chunks, text.ids, text.offsets)
+
+
+def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bool) -> Chunked:
+    """The words of each chunk: runs of letters and digits of any script, with the apostrophes inside them."""
+
+    def spaced(part: pa.Array) -> pa.Array:
+        part = pc.replace_substring(pc.utf8_lower(part) if lowercase else part, "\u2019", "'")
+        return pc.replace_substring_regex(part, _NOT_WORD, " ")
+
+    pieces = pc.ascii_split_whitespace(_sharded(spaced, chunks))
+    surface = pc.ascii_trim(pieces.values, "'").dictionary_encode()
+    words = surface.dictionary
+    if stop_words:
+        from bm25s.stopwords import STOPWORDS_EN_PLUS  # NLTK's English list
+
+        is_stop = pc.is_in(pc.utf8_lower(words), pa.array(STOPWORDS_EN_PLUS, pa.large_string()))
+        words = pc.if_else(is_stop, pa.scalar("", pa.large_string()), words)
+    if stem:
+        import Stemmer
+
+        stems = Stemmer.Stemmer("porter", 0).stemWords(words.to_pylist())
+        words = pc.ascii_rtrim(pa.array(stems, pa.large_string()), "'")
+    vocabulary = words.filter(pc.binary_length(words).cast(pa.bool_())).unique().sort()
+    ids = as_numpy(pc.index_in(words, vocabulary).fill_null(-1)).take(as_numpy(surface.indices))
+    return Chunked(vocabulary, ids[ids >= 0], offsets_of(ids >= 0)[as_numpy(pieces.offsets)])
+
+
+def _join_phrases(text: Chunked) -> Chunked:
+    """Make one chunk of "per se" and its like, since the mask sees one chunk at a time."""
+    short = np.flatnonzero(as_numpy(pc.binary_length(text.chunks)) <= 12)
+    trimmed = pc.ascii_lower(pc.ascii_trim(text.chunks.take(as_arrow(short)), "\"'()[].,;:!?*-"))
+    role = np.zeros(len(text.chunks), dtype=np.int8)  # +n opens phrase n, -n closes it
+    for number, (second, firsts) in enumerate(mask.PHRASES.items(), 1):
+        role[short[as_numpy(pc.is_in(trimmed, pa.array(firsts, pa.large_string())))]] = number
+        role[short[as_numpy(pc.is_in(trimmed, pa.array([second], pa.large_string())))]] = -number
+    roles = role.take(text.ids)
+    starts = np.flatnonzero(roles[:-1] > 0)
+    starts = starts[(roles[starts + 1] == -roles[starts]) & ~np.isin(starts + 1, text.offsets)]
+    first, second = (text.chunks.take(as_arrow(text.ids[starts + step])).to_pylist() for step in (0, 1))
+    phrases = pa.array(["", *map(" ".join, zip(first, second, strict=True))], pa.large_string())
+    text.ids[starts] = len(text.chunks) + 1 + np.arange(len(starts))
+    text.ids[starts + 1] = len(text.chunks)
+    return Chunked(pa.concat_arrays([text.chunks, phrases]), text.ids, text.offsets)
+
+
+def _single_spaces(strings: pa.Array, pattern: str) -> pa.Array:
+    return pc.ascii_trim_whitespace(pc.replace_substring_regex(strings, pattern, " "))
+
+
+def _where(strings: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    found = pc.match_substring_regex(strings, pattern)
+    return pc.replace_with_mask(strings, found, change(strings.filter(found)))
+
+
+def _sharded(change: Callable[[pa.Array], pa.Array], strings: pa.Array) -> pa.Array:
+    cuts = np.linspace(0, len(strings), min(threads(), 1 + len(strings) // 20_000) + 1).astype(int)
+    return pa.concat_arrays(in_threads(change, [strings[start:end] for start, end in pairwise(cuts)]))

@@ -1,0 +1,59 @@
+"""Splits posts on whitespace and numbers the distinct chunks: the only text step that differs by device."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mbtibench.backend.arrays import in_threads, threads
+from mbtibench.core.arrays import as_numpy, offsets_of, string_bytes
+
+SHARD_BYTES = 32_000_000  # bounds the memory of the pieces before they are numbered
+
+
+@dataclass(frozen=True)
+class Chunked:
+    chunks: pa.LargeStringArray  # distinct
+    ids: np.ndarray
+    offsets: np.ndarray  # (posts + 1,) into ids
+
+
+def split_with_arrow(posts: pa.LargeStringArray) -> Chunked:
+    def split(shard: pa.LargeStringArray) -> Chunked:
+        pieces = pc.ascii_split_whitespace(shard)
+        encoded = pieces.values.dictionary_encode()
+        return Chunked(encoded.dictionary, as_numpy(encoded.indices), as_numpy(pieces.offsets))
+
+    return _merge(in_threads(split, _shards(posts, SHARD_BYTES, at_least=min(threads(), 4))))
+
+
+def split_with_frames(posts: pa.LargeStringArray, frames: Any) -> Chunked:
+    """`frames` is cuDF. Only calls that it shares with pandas are used, so that tests can run this on pandas."""
+
+    def split(shard: pa.LargeStringArray) -> Chunked:
+        # The extra chunk keeps an empty post's list from being empty, which the libraries explode differently.
+        pieces = (frames.Series(shard.to_pandas()) + " .").str.split()
+        codes, distinct = pieces.explode().factorize()
+        offsets = offsets_of(pieces.list.len().to_numpy() if hasattr(pieces, "list") else pieces.str.len().to_numpy())
+        ids = np.delete(frames.Series(codes).to_numpy().astype(np.int32), offsets[1:] - 1)
+        chunks = pa.array(frames.Series(distinct).to_numpy(), pa.large_string())
+        return Chunked(chunks, ids, offsets - np.arange(len(offsets)))
+
+    return _merge([split(shard) for shard in _shards(posts, 8 * SHARD_BYTES, at_least=1)])
+
+
+def _shards(posts: pa.LargeStringArray, most_bytes: int, at_least: int) -> list[pa.LargeStringArray]:
+    _, offsets = string_bytes(posts)
+    count = max(at_least, -(-int(offsets[-1]) // most_bytes))
+    cuts = np.unique([0, *np.searchsorted(offsets, np.linspace(0, offsets[-1], count + 1)[1:-1]), len(posts)])
+    return [posts[start:end] for start, end in pairwise(cuts)]
+
+
+def _merge(shards: list[Chunked]) -> Chunked:
+    merged = pa.concat_arrays([shard.chunks for shard in shards]).dictionary_encode()
+    renumbered = np.split(as_numpy(merged.indices), np.cumsum([len(shard.chunks) for shard in shards])[:-1])
+    ids = np.concatenate(in_threads(lambda i: renumbered[i].take(shards[i].ids), range(len(shards))))
+    return Chunked(merged.dictionary, ids, offsets_of(np.concatenate([np.diff(shard.offsets) for shard in shards])))

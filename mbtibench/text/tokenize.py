@@ -1,0 +1,53 @@
+"""Corpus in, tokens out, once per text and settings."""
+
+import importlib
+from typing import Any
+
+from mbtibench import cache
+from mbtibench.backend.devices import Placement, Stage
+from mbtibench.backend.meters import require_memory
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.files import code_digest, digest
+from mbtibench.core.tokens import Tokens
+from mbtibench.text.clean import mask_chunks, split_words
+from mbtibench.text.mask import MASK_VERSION
+from mbtibench.text.settings import TextSettings
+from mbtibench.text.split import split_with_arrow, split_with_frames
+
+STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=5_000)
+ON_CPU = Placement("cpu", STAGE.cpu)
+
+
+def fingerprint(corpus: Corpus, settings: TextSettings) -> str:
+    """Identifies the masked posts."""
+    return digest(corpus.text_sha256, settings.mask, settings.mask_trait_words, MASK_VERSION)
+
+
+def tokenize(corpus: Corpus, settings: TextSettings, placement: Placement = ON_CPU, *, cached: bool = True) -> Tokens:
+    masked_key = digest(fingerprint(corpus, settings), code_digest("text"))
+    key = digest(masked_key, settings, placement.library)
+
+    def compute() -> dict[str, Any]:
+        require_memory(4 * corpus.posts.nbytes, "splitting the text", "use fewer authors")
+        if placement.on_gpu:
+            text = split_with_frames(corpus.posts, importlib.import_module(placement.library))
+        else:
+            text = split_with_arrow(corpus.posts)
+        text = mask_chunks(text, settings.mask, settings.mask_trait_words)
+        words = split_words(
+            text.chunks, lowercase=settings.lowercase, stem=settings.stem, stop_words=settings.remove_stop_words
+        )
+        return {
+            "chunks": text.chunks,
+            "chunk_ids": text.ids,
+            "chunk_offsets": text.offsets,
+            "words": words.chunks,
+            "word_ids": words.ids,
+            "word_offsets": words.offsets,
+        }
+
+    def make() -> Tokens:
+        arrays = cache.stored("tokens", key, compute) if cached else compute()
+        return Tokens(key, masked_key, post_offsets=corpus.post_offsets, **arrays)
+
+    return cache.remembered("tokens", key, make, entries=2) if cached else make()
