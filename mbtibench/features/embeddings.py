@@ -1,0 +1,65 @@
+"""Authors as vectors from a frozen encoder, cached by content."""
+
+import hashlib
+from collections.abc import Callable
+
+import numpy as np
+
+from mbtibench import cache
+from mbtibench.backend.devices import Placement, gpu_problem
+from mbtibench.core.arrays import string_bytes
+from mbtibench.core.files import digest
+from mbtibench.core.tokens import Tokens
+from mbtibench.features.hub import encoder_folder, encoder_revision, require_neural
+
+__all__ = ["author_embeddings", "encoder_revision", "layer_embeddings"]
+
+VERSION = 1  # raise it with any change to what `encoder.subwords` or `encoder.embed` returns
+STORED_FROM_AUTHORS = 20  # fewer are a prediction, not a corpus that will come again
+
+
+def author_embeddings(tokens: Tokens, encoder: str, placement: Placement) -> np.ndarray:
+    """(authors, width): the mean of each author's post embeddings. An author without text gets zeros."""
+    return np.ascontiguousarray(layer_embeddings(tokens, encoder, placement)[:, -1])
+
+
+def layer_embeddings(
+    tokens: Tokens,
+    encoder: str,
+    placement: Placement,
+    *,
+    revision: str | None = None,
+    precision: str = "auto",
+    progress: Callable[[str, int, int], None] | None = None,
+) -> np.ndarray:
+    """(authors, layers, width): the same at every depth of the encoder, from its input to its output."""
+    require_neural("embedding posts")
+    import torch
+
+    from mbtibench.features import encoder as run
+
+    device = "cuda" if placement.on_gpu and not gpu_problem("torch") else "cpu"
+    precision = run.fast_precision(device) if precision == "auto" else precision
+    method = (revision or encoder_revision(encoder), precision, VERSION)
+
+    def compute() -> dict[str, np.ndarray]:
+        folder = encoder_folder(encoder, revision)
+        with run.memory_advice("use a smaller encoder"):
+            network = run.load_encoder(folder).to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
+            posts = run.subwords(tokens, run.load_tokenizer(folder), network.config)
+            return {"layers": run.embed(posts, network, progress)}
+
+    def fetch() -> np.ndarray:
+        if len(tokens) < STORED_FROM_AUTHORS:
+            return compute()["layers"]
+        return cache.stored("embeddings", digest(_text_digest(tokens), *method), compute)["layers"]
+
+    return cache.remembered("embeddings", digest(tokens.masked_key, *method), fetch, entries=2)
+
+
+def _text_digest(tokens: Tokens) -> str:
+    """Of the masked posts themselves: embeddings cost too much to be lost to an edit that leaves the text alone."""
+    sha = hashlib.sha256(tokens.post_offsets.astype("<i8").tobytes())
+    for array in string_bytes(tokens.masked_posts()):
+        sha.update(array.data)
+    return sha.hexdigest()

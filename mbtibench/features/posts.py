@@ -1,0 +1,32 @@
+"""Masked posts, for models that bring their own tokenizer."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mbtibench.backend.devices import Placement
+from mbtibench.core.tokens import Tokens
+from mbtibench.features.base import Features
+
+
+@dataclass(frozen=True, eq=False)
+class Authors:
+    """Some rows of a corpus. It stays whole, so that work on its text is done once for all folds."""
+
+    tokens: Tokens
+    rows: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: np.ndarray) -> "Authors":
+        return Authors(self.tokens, self.rows[rows])
+
+
+@dataclass
+class Posts(Features):
+    gives: ClassVar[str] = "posts"
+
+    def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Authors:
+        return Authors(tokens, rows)

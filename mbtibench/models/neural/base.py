@@ -1,0 +1,133 @@
+"""What the networks share: their settings, and the way from `fit` to calibrated probabilities."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+import numpy as np
+
+from mbtibench.backend.devices import Stage
+from mbtibench.core.errors import UserError
+from mbtibench.core.settings import Count, Positive, Range
+from mbtibench.evaluation.splits import deal
+from mbtibench.evaluation.thresholds import best_decision_weights, fit_temperature, one_hot, softmax
+from mbtibench.features.hub import require_neural
+from mbtibench.models.base import Context, Model
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from mbtibench.models.neural.batches import Source
+
+Dropout = Annotated[float, Range(0, 0.95)]
+VALIDATION_SHARE = 0.2  # of the training rows, when the protocol has no validation rows
+FEWEST_VALIDATION_ROWS = 10  # fewer would choose the epoch and the thresholds at random
+MEMORY_REMEDY = "lower model.batch_size or model.posts_per_step"
+WEIGHTS = "network.safetensors"
+
+
+@dataclass
+class Neural(Model):
+    epochs: Count
+    patience: Count | None
+    max_seconds: Positive | None
+    batch_size: Count
+    posts_per_step: Count | None
+    learning_rate: Positive
+    weight_decay: Annotated[float, Range(0)]
+    class_weights: bool
+    precision: Literal["auto", "bf16", "fp32"]
+
+    stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch", gpu_from_authors=500)
+    wants_validation: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        require_neural(f"the {type(self).__name__} model")
+        self.device: Literal["cpu", "cuda"] = "cpu"
+
+    def create(self, x: Any, outputs: int, context: Context) -> "nn.Module":
+        """A network that is ready to train. `x` holds the training rows."""
+        raise NotImplementedError
+
+    def recreate(self, outputs: int, folder: Path) -> "nn.Module":
+        """A network of the same shape, for the saved weights."""
+        raise NotImplementedError
+
+    def source(self, x: Any) -> "Source":
+        """`x` on the device."""
+        raise NotImplementedError
+
+    def parameter_groups(self, network: Any) -> list[dict[str, Any]]:
+        return [{"params": list(network.parameters())}]
+
+    def fit(self, x: Any, y: np.ndarray, context: Context) -> None:
+        import torch
+
+        from mbtibench.features.encoder import memory_advice
+        from mbtibench.models.neural.training import Learner, train
+
+        self.device = context.placement.device
+        (x, y), held_out = _with_validation(x, y, context)
+        with memory_advice(MEMORY_REMEDY), torch.random.fork_rng([0] if context.placement.on_gpu else []):
+            torch.manual_seed(context.seed)
+            self.module = self.create(x, y.shape[1] * context.classes, context)
+            validation = held_out and (self.source(held_out[0]), held_out[1])
+            learner = Learner(self.module, self, (self.source(x), y), validation, context)
+            train(learner)
+
+        self.log_prior_ = np.log((one_hot(y, context.classes).sum(axis=0) + 1) / (len(y) + context.classes))
+        self.temperature_ = np.ones(y.shape[1])
+        self.decision_weights_ = np.exp(-self.log_prior_ * self.class_weights)
+        if held_out and learner.best_scores is not None:
+            self.temperature_ = fit_temperature(self._evidence(learner.best_scores), held_out[1], self.log_prior_)
+            self.decision_weights_ = best_decision_weights(self._probabilities(learner.best_scores), held_out[1])
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        from mbtibench.features.encoder import memory_advice
+        from mbtibench.models.neural.scoring import full_precision, score
+
+        if not len(x):
+            return np.zeros((0, *self.log_prior_.shape))
+        with memory_advice("lower model.batch_size"), full_precision():
+            scores = score(self.module.to(self.device), self.source(x), self.batch_size, self.device)
+        return self._probabilities(scores.reshape(len(x), *self.log_prior_.shape))
+
+    def save(self, folder: Path) -> None:
+        from safetensors.torch import save_file
+
+        super().save(folder)
+        # Copies, since safetensors refuses tensors that share memory, as an LSTM's or tied weights do.
+        weights = {name: value.cpu().clone().contiguous() for name, value in self.module.state_dict().items()}
+        save_file(weights, folder / WEIGHTS)
+
+    def load(self, folder: Path) -> None:
+        from safetensors import SafetensorError
+        from safetensors.torch import load_file
+
+        super().load(folder)
+        self.device = "cpu"
+        self.module = self.recreate(self.log_prior_.size, folder)
+        try:
+            self.module.load_state_dict(load_file(folder / WEIGHTS))
+        except (SafetensorError, RuntimeError, OSError) as error:
+            raise UserError(f"{folder / WEIGHTS} is damaged, or belongs to another network: {error}") from None
+
+    def _evidence(self, scores: np.ndarray) -> np.ndarray:
+        """Scores without the class shares, which a network only learns when its classes are not weighted."""
+        return scores if self.class_weights else scores - self.log_prior_
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(self.temperature_[:, None] * self._evidence(scores) + self.log_prior_)
+
+
+def _with_validation(
+    x: Any, y: np.ndarray, context: Context
+) -> tuple[tuple[Any, np.ndarray], tuple[Any, np.ndarray] | None]:
+    """The rows to train on, and the rows that choose the epoch, the temperature and the thresholds."""
+    if context.validation is not None:
+        return (x, y), context.validation if len(context.validation[1]) >= FEWEST_VALIDATION_ROWS else None
+    parts = deal(y, context.groups, [1 - VALIDATION_SHARE, VALIDATION_SHARE], context.seed)
+    kept, held_out = (np.flatnonzero(parts == part) for part in (0, 1))
+    if len(held_out) < FEWEST_VALIDATION_ROWS:
+        return (x, y), None
+    return (x[kept], y[kept]), (x[held_out], y[held_out])

@@ -1,0 +1,106 @@
+"""A pretrained encoder, fine-tuned or frozen under a trained head."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from mbtibench import cache
+from mbtibench.backend.devices import Placement, Stage
+from mbtibench.core.errors import UserError
+from mbtibench.core.files import digest
+from mbtibench.core.settings import Positive
+from mbtibench.features.embeddings import layer_embeddings
+from mbtibench.features.hub import encoder_folder, encoder_revision
+from mbtibench.features.posts import Authors
+from mbtibench.models.base import Context
+from mbtibench.models.neural.base import Dropout, Neural
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from mbtibench.models.neural.batches import Source
+
+
+@dataclass
+class Bert(Neural):
+    encoder: str
+    mode: Literal["auto", "frozen", "finetune"]
+    layers: Literal["all", "last"]
+    encoder_learning_rate: Positive
+    dropout: Dropout
+
+    reads: ClassVar[str] = "posts"
+    stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch")
+    block_cost: ClassVar[dict[str, int]] = {"cpu": 150, "cuda": 30_000}  # see `PostBlocks`
+
+    def sources(self) -> dict[str, str]:
+        return {self.encoder: encoder_revision(self.encoder)}
+
+    def create(self, x: Authors, outputs: int, context: Context) -> "nn.Module":
+        import torch
+
+        from mbtibench.features.encoder import load_encoder, load_tokenizer
+        from mbtibench.models.neural.networks import FineTuned, FrozenHead
+
+        self.revision_ = np.array(encoder_revision(self.encoder))
+        self.frozen_ = np.array(self.mode == "frozen" or (self.mode == "auto" and not context.placement.on_gpu))
+        if self.frozen_:
+            vectors = self._embeddings(x, context.progress)
+            self.features_ = np.array(vectors.shape[1])
+            head = FrozenHead(vectors.shape[1], outputs, self.dropout)
+            head.standardise(torch.from_numpy(vectors))
+            return head
+        folder = encoder_folder(self.encoder)
+        self.tokenizer = load_tokenizer(folder)
+        return FineTuned(load_encoder(folder), outputs, self.dropout)
+
+    def recreate(self, outputs: int, folder: Path) -> "nn.Module":
+        from tokenizers import Tokenizer
+
+        from mbtibench.features.encoder import load_encoder
+        from mbtibench.models.neural.networks import FineTuned, FrozenHead
+
+        if self.frozen_:
+            return FrozenHead(int(self.features_), outputs, self.dropout)
+        try:
+            self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        except Exception as error:  # it raises nothing narrower
+            raise UserError(f"{folder / 'tokenizer.json'} cannot be read: {error}") from None
+        return FineTuned(load_encoder(folder, weights=False), outputs, self.dropout)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        if not self.frozen_:
+            self.tokenizer.save(str(folder / "tokenizer.json"))
+            self._config().to_json_file(folder / "config.json")
+
+    def source(self, x: Authors) -> "Source":
+        from mbtibench.features.encoder import subwords
+        from mbtibench.models.neural.batches import PostBlocks, Vectors
+
+        if self.frozen_:
+            return Vectors(self._embeddings(x), self.device)
+        key = digest(x.tokens.masked_key, str(self.revision_))
+        posts = cache.remembered("subwords", key, lambda: subwords(x.tokens, self.tokenizer, self._config()), entries=2)
+        return PostBlocks(
+            posts[x.rows], self.device, self.batch_size, self.block_cost[self.device], self.posts_per_step
+        )
+
+    def parameter_groups(self, network: Any) -> list[dict[str, Any]]:
+        if self.frozen_:
+            return super().parameter_groups(network)
+        encoder = {"params": list(network.encoder.parameters()), "lr": self.encoder_learning_rate}
+        return [encoder, *super().parameter_groups(network.head)]
+
+    def _config(self) -> Any:
+        return self.module.get_submodule("encoder").config
+
+    def _embeddings(self, x: Authors, progress: Callable[[str, int, int], None] | None = None) -> np.ndarray:
+        placement = Placement(self.device, "torch")
+        layers = layer_embeddings(
+            x.tokens, self.encoder, placement, revision=str(self.revision_), precision=self.precision, progress=progress
+        )
+        return layers[x.rows, -1] if self.layers == "last" else layers[x.rows].reshape(len(x), -1)
