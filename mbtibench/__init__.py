@@ -1,0 +1,24 @@
+"""Which model predicts personality type from text, how well really, and at what cost?"""
+
+import importlib
+from typing import Any
+
+# Imported on first use, so that `mbtibench --help` loads no numerical library.
+_HOMES = {
+    "UserError": "core.errors",
+    "from_texts": "experiment.api",
+    "load": "experiment.api",
+    "run": "experiment.api",
+    "synthetic": "experiment.api",
+    "study": "experiment.studies",
+    "predict": "experiment.predict",
+    "audit": "experiment.audit",
+    "rank": "report.board",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mbtibench' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mbtibench.{_HOMES[name]}"), name)

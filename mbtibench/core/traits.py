@@ -17,6 +17,10 @@ TYPES = tuple(sorted("".join(letters) for letters in product(*(axis.poles for ax
 TYPE_LETTERS = np.array(  # (16, 4): each type's label on each axis
     [[axis.poles.index(letter) for axis, letter in zip(AXES, code, strict=True)] for code in TYPES], dtype=np.int8
 )
+KAGGLE_COUNTS = {  # authors of each type in the whole Kaggle corpus
+    "INFP": 1832, "INFJ": 1470, "INTP": 1304, "INTJ": 1091, "ENTP": 685, "ENFP": 675, "ISTP": 337, "ISFP": 271,
+    "ENTJ": 231, "ISTJ": 205, "ENFJ": 190, "ISFJ": 166, "ESTP": 89, "ESFP": 48, "ESFJ": 42, "ESTJ": 39,
+}  # fmt: skip
 _PLACE_VALUES = np.array([8, 4, 2, 1])
 _TYPE_OF_NUMBER = np.argsort(TYPE_LETTERS @ _PLACE_VALUES)
 

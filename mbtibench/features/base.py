@@ -16,6 +16,7 @@ class Features(Fitted):
 
     gives: ClassVar[str] = "matrix"  # must equal the model's `reads`
     stage: ClassVar[Stage] = Stage(cpu="numpy")
+    folds_kept: ClassVar[int] = 5  # training matrices held in memory for the next model of a sweep
 
     def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Any:
         self.fit(tokens, rows)

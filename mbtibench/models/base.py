@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mbtibench.backend.devices import HOST, Placement, Stage
+from mbtibench.backend.devices import HOST, Placement, Request, Stage
 from mbtibench.core.arrays import Fitted
 
 InnerFolds = Sequence[tuple[np.ndarray, np.ndarray]]  # (fitting rows, held-out rows), as positions in x
@@ -41,6 +41,11 @@ class Model(Fitted):
     reads: ClassVar[str] = "matrix"
     stage: ClassVar[Stage] = Stage(cpu="numpy")
     wants_validation: ClassVar[bool] = False  # whether to fill `context.validation`
+    predicts_with: ClassVar[str | None] = None  # a CPU library, if prediction never runs where fitting did
+    closed_form_leave_one_out: ClassVar[bool] = False
+
+    def place(self, request: Request, authors: int) -> Placement:
+        return self.stage.place(request, authors)
 
     def fit(self, x: Any, y: np.ndarray, context: Context) -> None:
         raise NotImplementedError

@@ -1,0 +1,55 @@
+defaults:
+  - _self_
+  - data: demo
+  - features: tfidf  # before model, so that a model can pick its own
+  - model: tree
+  - task: axes
+  - protocol: holdout
+  - experiment: null
+
+seed: 0
+device: auto  # auto, cpu or cuda
+output_dir: runs
+force: false  # run again what has already finished
+
+data:
+  path: null  # any file; takes the place of the demo or the download
+  test_path: null  # a second file to test on
+  text_column: null
+  type_column: null
+  author_column: null
+  trait_columns: null  # [a,b,c]
+
+text:
+  mask: strict  # strict, published or none
+  mask_trait_words: false  # also remove introvert, sensor, feeler and the like
+  lowercase: true
+  stem: false
+  remove_stop_words: false
+
+task:
+  clearest: 1.0  # the share of authors to keep on each axis, by clarity
+
+protocol:
+  seed: null  # follows `seed`
+  inner_folds: auto  # for searches inside the training rows: auto, loo or a number
+  validate: false  # also score on inner folds; sweeps that vary a model's settings turn this on
+  split_file: null
+  group_duplicates: true
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${output_dir}/.launcher/${now:%Y%m%d-%H%M%S-%f}
+  job:
+    name: mbtibench
+    chdir: false
+  job_logging:
+    root:
+      handlers: [console]
+      level: WARNING
+    handlers:
+      file:
+        class: logging.NullHandler

@@ -1,0 +1,1 @@
+name: kaggle  # downloaded on first use

@@ -1,0 +1,9 @@
+# @package _global_
+
+model:
+  name: forest
+  _target_: mbtibench.models.trees.Forest
+  trees: 100
+  max_depth: null
+  min_samples_leaf: 1
+  features_per_split: sqrt

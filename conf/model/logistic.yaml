@@ -1,0 +1,7 @@
+# @package _global_
+
+model:
+  name: logistic
+  _target_: mbtibench.models.linear.Logistic
+  C: 1.0
+  balanced: true

@@ -1,0 +1,5 @@
+# @package _global_
+
+model:
+  name: majority
+  _target_: mbtibench.models.majority.Majority

@@ -1,0 +1,2 @@
+name: holdout
+test_share: 0.4

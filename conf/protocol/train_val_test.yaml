@@ -1,0 +1,3 @@
+name: train_val_test
+test_share: 0.2
+validation_share: 0.2

@@ -1,0 +1,1 @@
+name: axes  # a binary problem per trait

@@ -1,0 +1,1 @@
+name: types  # one 16-way problem

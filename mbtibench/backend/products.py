@@ -1,0 +1,63 @@
+"""Products of large sparse matrices, on all cores or on the GPU."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mbtibench.backend.arrays import Array, array_module, in_threads, is_on_gpu, is_sparse, threads
+
+DENSE_FROM_SHARE = 0.02  # a column that more rows use is quicker to multiply as a dense one
+DENSE_BLOCK = 2**25  # entries
+
+
+def gram(x: Array) -> Array:
+    """x @ x.T, dense."""
+    if not is_sparse(x):
+        return x @ x.T
+    xp, rows = array_module(x), x.shape[0]
+    if not x.nnz:
+        return xp.zeros((rows, rows), x.dtype)
+    columns = x.tocsc()
+    if is_on_gpu(x):
+        result = xp.zeros((rows, rows), x.dtype)
+    else:
+        is_common = np.diff(columns.indptr) > DENSE_FROM_SHARE * rows
+        rare, columns = columns[:, ~is_common], columns[:, is_common]
+        result = np.vstack(in_threads(lambda shard: (shard @ rare.T).toarray(), _row_shards(rare.tocsr())))
+    step = max(1, DENSE_BLOCK // rows)
+    for start in range(0, columns.shape[1], step):
+        block = columns[:, start : start + step].toarray()
+        result += block @ block.T
+    return result
+
+
+class Multiplier:
+    """Repeated products of one matrix with dense ones. SciPy uses one core, so the rows are shared among threads."""
+
+    def __init__(self, x: Array) -> None:
+        self.module = array_module(x)
+        self._shards = _row_shards(x) if is_sparse(x) and not is_on_gpu(x) else [x]
+        self._starts = np.cumsum([0] + [shard.shape[0] for shard in self._shards]).tolist()
+
+    def times(self, right: Array) -> Array:
+        if len(self._shards) == 1:
+            return self._shards[0] @ right
+        return np.vstack(in_threads(lambda shard: shard @ right, self._shards))
+
+    def transposed_times(self, right: Array) -> Array:
+        if len(self._shards) == 1:
+            return self._shards[0].T @ right
+        parts = zip(self._shards, pairwise(self._starts), strict=True)
+        return sum(in_threads(lambda part: part[0].T @ right[slice(*part[1])], parts))
+
+
+def _row_shards(x: Array) -> list[Array]:
+    """Views of a CSR matrix's rows. Small matrices stay whole."""
+    shards = []
+    for first, last in pairwise(np.linspace(0, x.shape[0], min(threads(), 1 + x.nnz // 200_000) + 1).astype(int)):
+        shard, entries = type(x)((last - first, x.shape[1]), dtype=x.dtype), slice(x.indptr[first], x.indptr[last])
+        # Set directly, since the constructor would copy them.
+        shard.data, shard.indices = x.data[entries], x.indices[entries]
+        shard.indptr = x.indptr[first : last + 1] - x.indptr[first]
+        shards.append(shard)
+    return shards

@@ -1,0 +1,1 @@
+"""From files, Kaggle or the generator to a corpus."""

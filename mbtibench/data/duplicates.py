@@ -1,0 +1,91 @@
+"""Finds authors who share their text, within a corpus or across two."""
+
+import string
+from dataclasses import dataclass
+
+import numpy as np
+
+from scipy import sparse
+
+from mbtibench import cache
+from mbtibench.backend.arrays import in_threads
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.tokens import occurrences
+
+PASSAGE = 24  # letters
+DUPLICATE_SHARE = 0.5  # of the shorter author's passages
+OVERLAP_SHARE = 0.2  # lower, since two corpora hold different posts of an author, cleaned in different ways
+MIN_SHARED = 3
+MAX_HOLDERS = 50  # a passage that more authors have is a quotation or a signature
+_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
+_IGNORED = bytes(code for code in range(128) if not chr(code).isalnum())
+
+
+@dataclass(frozen=True)
+class Matches:
+    exact: np.ndarray  # (pairs, 2): the same letters and digits
+    near: np.ndarray  # (pairs, 2): enough passages in common
+
+    @property
+    def pairs(self) -> np.ndarray:
+        return np.concatenate([self.exact, self.near])
+
+
+def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
+    data, starts = corpus.author_bytes
+    texts = [data[starts[i] : starts[i + 1]].tobytes().translate(_LOWER, _IGNORED) for i in range(len(corpus))]
+    first_with: dict[bytes, int] = {}
+    original = np.array([first_with.setdefault(text, i) if text else i for i, text in enumerate(texts)])
+    copies = np.flatnonzero(original != np.arange(len(corpus)))
+
+    batches = in_threads(_passages, [texts[start : start + 250] for start in range(0, len(texts), 250)])
+    hashes, counts = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    encoded = as_arrow(hashes).dictionary_encode()
+    held = occurrences(as_numpy(encoded.indices).copy(), offsets_of(counts), len(encoded.dictionary))
+    held.sum_duplicates()
+    held.data[:] = 1
+    holders = np.bincount(held.indices, minlength=held.shape[1])
+    sizes = np.diff(held.indptr)
+    telling = held[:, (holders > 1) & (holders <= MAX_HOLDERS)]
+    shared = sparse.triu(telling @ telling.T, 1).tocoo()
+    close = shared.data >= np.maximum(MIN_SHARED, share * np.minimum(sizes[shared.row], sizes[shared.col]))
+    close &= original[shared.row] != original[shared.col]
+    return Matches(np.stack([original[copies], copies], axis=1), np.stack([shared.row, shared.col], axis=1)[close])
+
+
+def duplicate_groups(corpus: Corpus) -> np.ndarray:
+    """For each author, the first author of their group of duplicates."""
+
+    def find() -> np.ndarray:
+        groups, pairs = np.arange(len(corpus)), find_matches(corpus).pairs
+        while (groups[pairs[:, 0]] != groups[pairs[:, 1]]).any():
+            np.minimum.at(groups, pairs, groups[pairs[:, ::-1]])
+            groups = groups[groups]
+        return groups
+
+    return cache.remembered("duplicates", corpus.text_sha256, find)
+
+
+def overlapping(joined: Corpus, first_authors: int) -> np.ndarray:
+    """Of two corpora joined, the authors of the second who also appear in the first."""
+    pairs = find_matches(joined, OVERLAP_SHARE).pairs
+    return np.unique(pairs[(pairs[:, 0] < first_authors) & (pairs[:, 1] >= first_authors), 1])
+
+
+def _passages(texts: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    """Hashes of about one passage in 32, and each text's number of them.
+
+    A passage is picked by its own first letters, so two texts pick the same ones wherever they stand.
+    """
+    joined = b"".join(texts) + bytes(PASSAGE)
+    letters, ends = np.frombuffer(joined, np.uint8), offsets_of(np.array([len(text) for text in texts]))[1:]
+    mixed = letters[:-3] * np.uint8(37) + letters[1:-2] * np.uint8(101) + letters[2:-1] * np.uint8(171) + letters[3:]
+    starts = np.flatnonzero(mixed[: ends[-1]] * np.uint8(157) < 8)
+    owners = np.searchsorted(ends, starts, "right")
+    whole = starts + PASSAGE <= ends[owners]
+    windows = np.ndarray(len(joined) - 7, "<u8", joined, strides=(1,))
+    hashes = np.zeros(whole.sum(), np.uint64)
+    for step in range(0, PASSAGE, 8):
+        hashes = ((hashes >> np.uint64(29)) ^ hashes ^ windows[starts[whole] + step]) * np.uint64(0x9E3779B97F4A7C15)
+    return hashes, np.bincount(owners[whole], minlength=len(texts))

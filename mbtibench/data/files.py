@@ -1,0 +1,204 @@
+"""Reads a file as rows of cells, whatever its format."""
+
+import csv
+import gzip
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import Any
+
+import charset_normalizer
+import pyarrow as pa
+
+from mbtibench.backend.meters import free_memory, require_memory
+from mbtibench.core.errors import UserError
+from mbtibench.core.settings import flatten
+
+MAX_BYTES = 4_000_000_000  # after unpacking; Kaggle's file has 63 million
+MEMORY_PER_BYTE = 6
+HEADER_SEARCH_ROWS = 50
+Rows = Iterable[tuple[int, list[Any]]]  # each with the number that a spreadsheet would show
+IsHeader = Callable[[list[str]], bool]
+
+
+@dataclass(frozen=True)
+class Table:
+    file_name: str
+    columns: dict[str, list[Any]]  # by lower-cased name
+    row_numbers: list[int]
+
+    def texts(self, column: str) -> list[str]:
+        return [as_text(cell).strip() for cell in self.columns[column]]
+
+    def error(self, row: int, problem: str) -> UserError:
+        return UserError(f"{self.file_name}, row {self.row_numbers[row]}: {problem}")
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():  # spreadsheets hold 1 as 1.0
+        return str(int(cell))
+    return "" if cell is None else cell.decode() if isinstance(cell, bytes) else str(cell)
+
+
+def column_key(name: Any) -> str:
+    return as_text(name).strip().lower()
+
+
+def existing_file(path: str | Path) -> Path:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise UserError(f"{path} is a folder, not a file" if file.is_dir() else f"no such file: {path}")
+    return file
+
+
+def read_text(path: Path) -> str:
+    return _open_text(path.read_bytes(), path.name).read()
+
+
+def read_table(path: str | Path, is_header: IsHeader, wanted: str) -> Table:
+    """Read from the first row that `is_header` accepts. `wanted` describes that row, for the error if none does."""
+    file = existing_file(path)
+    try:
+        name, data = _unpack(file)
+        suffix = PurePath(name).suffix.lower()
+        if suffix in (".jsonl", ".ndjson", ".json"):
+            readings = [_from_records(_json_records(_open_text(data, file.name), file.name))]
+        elif suffix in (".parquet", ".pq"):
+            from pyarrow import parquet
+
+            source = parquet.ParquetFile(pa.BufferReader(data))
+            _check_size(sum(source.metadata.row_group(i).total_byte_size for i in range(source.num_row_groups)), file)
+            readings = [_from_records(enumerate(source.read().to_pylist(), 1))]
+        elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+            readings = _sheets(data, file)
+        else:
+            text = _open_text(data, file.name)
+            readings = [_delimited(text, delimiter, file.name) for delimiter in ",;\t|"]
+        return _first_table(readings, is_header, file.name, wanted)
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, pa.ArrowException, UnicodeError) as error:
+        raise UserError(f"{file.name} is damaged, or is not what its name says: {error}") from None
+
+
+def _check_size(size: int, file: Path) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"{file.name} holds more than the limit of {MAX_BYTES / 1e9:.0f} GB; use fewer authors")
+    require_memory(MEMORY_PER_BYTE * size, f"reading {file.name}", "set data.path to a file with fewer authors")
+
+
+def _unpack(file: Path) -> tuple[str, bytes]:
+    _check_size(file.stat().st_size, file)
+    if file.suffix.lower() == ".gz":
+        with gzip.open(file) as packed:  # it states no reliable size, so measure by skipping
+            _check_size(packed.seek(min(MAX_BYTES, free_memory() // MEMORY_PER_BYTE) + 2**24), file)
+            packed.seek(0)
+            return file.stem, packed.read()
+    if file.suffix.lower() == ".zip":
+        with zipfile.ZipFile(file) as archive:
+            members = [m for m in archive.infolist() if not (m.is_dir() or PurePath(m.filename).name.startswith("."))]
+            if len(members) != 1 or members[0].flag_bits & 1:
+                raise UserError(f"{file.name} must hold exactly one file, unencrypted; unpack it and name the file")
+            _check_size(members[0].file_size, file)
+            return members[0].filename, archive.read(members[0])
+    return file.name, file.read_bytes()
+
+
+def _open_text(data: bytes, name: str) -> io.TextIOWrapper:
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise UserError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    return io.TextIOWrapper(io.BytesIO(data), "utf_8_sig" if match.encoding == "utf_8" else match.encoding, newline="")
+
+
+def _delimited(text: io.TextIOWrapper, delimiter: str, name: str) -> Rows:
+    csv.field_size_limit(2**31 - 1)
+    text.seek(0)
+    number = 0
+    try:
+        for number, row in enumerate(csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True), 1):
+            yield number, row
+    except csv.Error as error:
+        raise UserError(
+            f"{name}, row {number + 1}: a quoted cell is not closed properly ({error}); "
+            'inside a quoted cell, write a quotation mark as ""'
+        ) from None
+
+
+def _json_records(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                raise UserError(f"{name}, row {number}: not a JSON object; JSON Lines has one whole object per line")
+            yield number, record
+
+
+def _from_records(records: Iterable[tuple[int, dict[str, Any]]]) -> Rows:
+    flat = [(number, {column_key(name): cell for name, cell in flatten(record).items()}) for number, record in records]
+    names = list(dict.fromkeys(name for _, record in flat for name in record))
+    yield 0, names
+    yield from ((number, [record.get(name) for name in names]) for number, record in flat)
+
+
+def _sheets(data: bytes, file: Path) -> list[Rows]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        _check_size(sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()), file)
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        return [enumerate(book.get_sheet_by_name(name).to_python(False), 1) for name in book.sheet_names]
+    except CalamineError as error:
+        raise UserError(f"{file.name} cannot be read as a spreadsheet: {error}") from None
+
+
+def _first_table(readings: list[Rows], is_header: IsHeader, name: str, wanted: str) -> Table:
+    """A reading is a sheet, or the text under one delimiter. The right one is the one that shows the header."""
+    seen: list[str] = []
+    for reading in readings:
+        rows = ((number, row) for number, row in reading if any(as_text(cell).strip() for cell in row))
+        header = None
+        try:
+            for position, (_, row) in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
+                if is_header([column_key(cell) for cell in row]):
+                    header = row
+                    break
+                if position == 0 and not seen[1:]:
+                    seen = [repr(as_text(cell)[:30]) for cell in row[:12]]
+        except UserError:
+            if len(readings) == 1:  # with several, broken quoting only shows that the delimiter is another
+                raise
+        if header is not None:
+            return _collect(header, rows, name)
+    if not seen:
+        raise UserError(f"{name} is empty")
+    raise UserError(f"{name}: found no header with {wanted}. The file starts with {', '.join(seen)}")
+
+
+def _collect(header: list[Any], rows: Rows, name: str) -> Table:
+    numbers, kept = [], []
+    for number, row in rows:
+        if any(as_text(cell).strip() for cell in row[len(header) :]):
+            raise UserError(
+                f"{name}, row {number}: {len(row)} cells under a header of {len(header)}; "
+                "put a text that contains the separator in double quotes"
+            )
+        numbers.append(number)
+        kept.append(row + [None] * (len(header) - len(row)))
+    if not kept:
+        raise UserError(f"{name} has a header but no rows")
+    columns: dict[str, list[Any]] = {}
+    for position, key in enumerate(map(column_key, header)):
+        cells = [row[position] for row in kept]
+        if key and columns.setdefault(key, cells) != cells:
+            raise UserError(f"{name} has two different columns named {key!r}; rename one")
+    return Table(name, columns, numbers)

@@ -1,0 +1,12 @@
+"""A different model for each axis."""
+
+from dataclasses import dataclass
+
+from mbtibench.models.base import Model
+
+
+@dataclass
+class BestPerAxis(Model):
+    """Only names the candidates: the search inside the training rows, which every model has, picks among them."""
+
+    candidates: tuple[str, ...]

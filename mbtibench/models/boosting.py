@@ -1,0 +1,85 @@
+"""XGBoost."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from mbtibench.backend.arrays import Array, threads, to_host
+from mbtibench.backend.devices import Placement, Stage, xgboost_device
+from mbtibench.backend.meters import require_memory
+from mbtibench.core.arrays import load_arrays, save_arrays
+from mbtibench.core.settings import Count, Range, Share
+from mbtibench.models.base import Context, Model
+
+
+@dataclass
+class XGBoost(Model):
+    """Always reads host CSR: XGBoost rejects CuPy's, and takes an absent entry as missing but a dense zero as zero."""
+
+    rounds: Count
+    max_depth: Count
+    learning_rate: Share
+    bins: Annotated[int, Range(2)]
+    feature_share: Share
+
+    stage: ClassVar[Stage] = Stage(cpu="xgboost", gpu="xgboost", gpu_from_authors=1_000)
+    predicts_with: ClassVar[str | None] = "xgboost"
+
+    def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
+        import xgboost
+
+        histograms = 16 * x.shape[1] * min(self.bins, x.shape[0]) * min(2 ** min(self.max_depth, 20), x.shape[0])
+        require_memory(24 * x.nnz + histograms, "XGBoost", "lower features.max_features or model.bins")
+        data = xgboost.QuantileDMatrix(to_host(x), max_bin=self.bins, nthread=threads())
+        self.present_ = np.array([np.bincount(labels, minlength=context.classes) > 0 for labels in y.T])
+        self._boosters = []
+        for head, labels in enumerate(y.T):
+            # Labels must be 0 to k-1, which a fold that lacks a rare type would break.
+            classes, compact = np.unique(labels, return_inverse=True)
+            data.set_label(compact)
+            booster = xgboost.Booster(self._parameters(len(classes), context), [data])
+            for round_number in range(self.rounds):
+                booster.update(data, round_number)
+                context.progress("boosting", head * self.rounds + round_number + 1, y.shape[1] * self.rounds)
+            self._device = xgboost_device(booster)
+            booster.set_param({"device": "cpu"})  # predicting from host rows is quickest there
+            self._boosters.append(booster.reset())
+
+    def _parameters(self, classes: int, context: Context) -> dict[str, Any]:
+        objective = {"objective": "multi:softprob", "num_class": classes}
+        return (objective if classes > 2 else {"objective": "binary:logistic"}) | {
+            "tree_method": "hist",
+            "max_depth": self.max_depth,
+            "eta": self.learning_rate,
+            "max_bin": self.bins,
+            "colsample_bytree": self.feature_share,
+            "device": context.placement.device,
+            "nthread": threads(),
+            "seed": context.seed,
+        }
+
+    def ran_on(self, planned: Placement) -> Placement:
+        return planned if self._device == planned.device else replace(planned, device="cpu", reason="XGBoost fell back")
+
+    def predict_proba(self, x: Array) -> np.ndarray:
+        x = to_host(x)
+        probabilities = np.zeros((x.shape[0], *self.present_.shape))
+        for head, (booster, present) in enumerate(zip(self._boosters, self.present_, strict=True)):
+            scores = booster.inplace_predict(x)
+            scores = np.stack([1 - scores, scores], axis=1) if scores.ndim == 1 else scores
+            probabilities[:, head, present] = scores if present.sum() > 1 else 1
+        return probabilities
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder, {"present": self.present_})
+        for head, booster in enumerate(self._boosters):
+            (folder / f"head-{head}.ubj").write_bytes(booster.save_raw("ubj"))
+
+    def load(self, folder: Path) -> None:
+        import xgboost
+
+        self.present_ = load_arrays(folder)["present"]
+        files = [folder / f"head-{head}.ubj" for head in range(len(self.present_))]
+        self._boosters = [xgboost.Booster(model_file=bytearray(file.read_bytes())) for file in files]

@@ -1,0 +1,106 @@
+"""A user's own scikit-learn classifier."""
+
+import inspect
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mbtibench.backend.arrays import Array, dense, to_host
+from mbtibench.backend.devices import Stage
+from mbtibench.backend.meters import require_memory
+from mbtibench.core.arrays import load_arrays, save_arrays
+from mbtibench.core.errors import UserError
+from mbtibench.core.files import path_digest
+from mbtibench.core.settings import flatten, locate
+from mbtibench.evaluation.thresholds import softmax
+from mbtibench.models.base import Context, Model
+
+
+@dataclass
+class Estimator(Model):
+    """Fits a copy per head. `estimator` holds a `_target_` and its arguments, which may be estimators in turn."""
+
+    estimator: dict[str, Any]
+    dense: bool = False
+
+    stage: ClassVar[Stage] = Stage(cpu="sklearn")
+
+    def sources(self) -> dict[str, str]:
+        classes = {type(part) for part in self._parts()}
+        return {cls.__name__: path_digest(Path(inspect.getfile(cls))) for cls in classes}
+
+    def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
+        self.present_ = np.array([np.bincount(labels, minlength=context.classes) > 0 for labels in y.T])
+        self._heads = []
+        for labels in y.T:
+            estimator = _construct(self.estimator)
+            parameters = estimator.get_params()
+            unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
+            estimator.set_params(**dict.fromkeys(unseeded, context.seed))
+            classes, compact = np.unique(labels, return_inverse=True)
+            self._heads.append(estimator.fit(self._input(x), compact) if len(classes) > 1 else None)
+
+    def predict_proba(self, x: Array) -> np.ndarray:
+        probabilities = np.zeros((x.shape[0], *self.present_.shape))
+        for head, (estimator, present) in enumerate(zip(self._heads, self.present_, strict=True)):
+            if estimator is None:
+                scores = np.ones((1, 1))
+            elif hasattr(estimator, "predict_proba"):
+                scores = estimator.predict_proba(self._input(x))
+            elif hasattr(estimator, "decision_function"):
+                margins = estimator.decision_function(self._input(x))
+                scores = softmax(np.stack([0 * margins, margins], axis=1) if margins.ndim == 1 else margins)
+            else:
+                scores = np.eye(present.sum())[estimator.predict(self._input(x))]
+            probabilities[:, head, present] = scores
+        return probabilities
+
+    def save(self, folder: Path) -> None:
+        import skops.io
+
+        save_arrays(folder, {"present": self.present_})
+        skops.io.dump(self._heads, folder / "estimators.skops")
+
+    def load(self, folder: Path) -> None:
+        import skops.io
+
+        file = folder / "estimators.skops"
+        # A `_target_` outside scikit-learn gets this far only if the user said that they trust its module.
+        targets = {str(value) for name, value in flatten(self.estimator).items() if name.endswith("_target_")}
+        modules = ("sklearn.", *(target.rpartition(".")[0] + "." for target in targets))
+        types = skops.io.get_untrusted_types(file=file)
+        if refused := [name for name in types if not (name.startswith(modules) and _is_class(name))]:
+            raise UserError(f"{file.name} holds objects that are not safe to load: {', '.join(refused)}")
+        self.present_, self._heads = load_arrays(folder)["present"], skops.io.load(file, trusted=types)
+
+    def _parts(self) -> list[Any]:
+        estimator = _construct(self.estimator)
+        return [estimator, *(value for value in estimator.get_params().values() if hasattr(value, "get_params"))]
+
+    def _input(self, x: Array) -> Array:
+        if self.dense:
+            require_memory(12 * x.shape[0] * x.shape[1], "a dense matrix", "lower features.max_features")
+        return dense(to_host(x)) if self.dense else to_host(x).copy()
+
+
+def _is_class(name: str) -> bool:
+    try:
+        return bool(locate(name, "model.estimator", object))
+    except UserError:
+        return False
+
+
+def _construct(value: Any) -> Any:
+    from sklearn.base import BaseEstimator
+
+    if isinstance(value, list):
+        return [_construct(item) for item in value]
+    if not (isinstance(value, dict) and "_target_" in value):
+        return value
+    cls = locate(value["_target_"], "model.estimator", BaseEstimator)
+    try:
+        return cls(**{name: _construct(item) for name, item in value.items() if name != "_target_"})
+    except TypeError as error:
+        raise UserError(f"model.estimator: {error}") from None

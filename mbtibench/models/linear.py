@@ -1,0 +1,98 @@
+"""Linear regression on indicator targets, and logistic regression."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from mbtibench.backend.arrays import Array, array_module, to_device, to_host
+from mbtibench.backend.devices import Placement, Stage
+from mbtibench.backend.products import Multiplier
+from mbtibench.core.settings import Positive, Range
+from mbtibench.evaluation.thresholds import balanced_weights, best_decision_weights, fit_temperature, one_hot, softmax
+from mbtibench.models import ridge_solver
+from mbtibench.models.base import Context, Model
+
+ABSENT = -1e4  # the bias of a class that no training row has
+
+
+@dataclass
+class LinearModel(Model):
+    """Probabilities are softmax(x @ weights + bias), with weights shaped (features, heads, classes)."""
+
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=8_000)
+    predicts_with: ClassVar[str | None] = "scipy"
+
+    def keep(self, weights: np.ndarray, bias: np.ndarray, y: np.ndarray) -> None:
+        self.weights_ = weights.astype(np.float32)
+        self.bias_ = np.where(one_hot(y, bias.shape[1]).any(axis=0), bias, ABSENT)
+
+    def predict_proba(self, x: Array) -> np.ndarray:
+        scores = to_host(x) @ self.weights_.reshape(len(self.weights_), -1)
+        return softmax(scores.reshape(-1, *self.bias_.shape) + self.bias_)
+
+    def word_weights(self) -> np.ndarray:
+        return self.weights_
+
+
+@dataclass
+class Ridge(LinearModel):
+    penalties: tuple[Annotated[float, Range(0)], ...]
+    thresholds: Literal["tuned", "plain"]
+
+    def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
+        targets = one_hot(y, context.classes)
+        shape = targets.shape[1:]
+        x = to_device(x, context.placement)
+        solution = ridge_solver.solve(x, targets, self.penalties, context.groups, context.seed)
+        weights, intercept = solution.weights.reshape(-1, *shape), solution.intercept.reshape(shape)
+        if self.thresholds == "plain":
+            self.keep(2 * weights, 2 * intercept, y)  # the largest prediction wins; 2 keeps its slope at one half
+            return
+        shares = targets.mean(axis=0)
+        log_shares, truth = np.log(shares + 1e-9), y[solution.rows]
+        evidence = solution.held_out.reshape(-1, *shape) - shares
+        factor = fit_temperature(evidence, truth, log_shares)[:, None]
+        self.keep(factor * weights, factor * (intercept - shares) + log_shares, y)
+        self.decision_weights_ = best_decision_weights(softmax(factor * evidence + log_shares), truth)
+
+
+@dataclass
+class Logistic(LinearModel):
+    """scikit-learn's objective, minimised for all heads at once, with the products on either device."""
+
+    C: Positive
+    balanced: bool
+
+    def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
+        from scipy.optimize import minimize
+
+        multiplier = Multiplier(to_device(x, context.placement))
+        xp, heads = multiplier.module, y.shape[1]
+        free = 1 if context.classes == 2 else context.classes  # two classes need one score
+        targets = xp.asarray(one_hot(y, context.classes))
+        importance = xp.asarray(balanced_weights(y, context.classes) if self.balanced else np.ones(y.shape))[..., None]
+        floor = xp.where(targets.any(axis=0), 0, ABSENT)
+
+        def widen(scores: Array, module: Array) -> Array:
+            scores = scores.reshape(-1, heads, free)
+            return module.concatenate([module.zeros_like(scores), scores], axis=2) if free == 1 else scores
+
+        def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            parameters = xp.asarray(flat).reshape(-1, heads * free)
+            weights, bias = parameters[:-1], parameters[-1]
+            scores = widen(multiplier.times(weights.astype(np.float32)) + bias, xp) + floor
+            scores -= scores.max(axis=2, keepdims=True)
+            scores -= xp.log(xp.exp(scores).sum(axis=2, keepdims=True))
+            loss = (weights**2).sum() / (2 * self.C) - (importance * targets * scores).sum()
+            errors = (importance * (xp.exp(scores) - targets))[:, :, -free:].reshape(len(y), -1)
+            slope = multiplier.transposed_times(errors.astype(np.float32)) + weights / self.C
+            return float(loss) / len(y), to_host(xp.vstack([slope, errors.sum(axis=0)])).ravel() / len(y)
+
+        start = np.zeros((x.shape[1] + 1) * heads * free)
+        options = {"maxiter": 500, "gtol": 1e-5, "ftol": 1e-9}
+        # The optimiser's small BLAS calls would leave threads spinning on the cores that the products need.
+        with threadpool_limits(1, "blas"):
+            fitted = widen(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x, np)
+        self.keep(fitted[:-1], fitted[-1], y)

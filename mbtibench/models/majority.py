@@ -1,0 +1,18 @@
+"""The baseline: the class shares of the training rows, whatever the text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mbtibench.evaluation.thresholds import one_hot
+from mbtibench.models.base import Context, Model
+
+
+@dataclass
+class Majority(Model):
+    def fit(self, x: Any, y: np.ndarray, context: Context) -> None:
+        self.shares_ = one_hot(y, context.classes).mean(axis=0, dtype=np.float64)
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        return np.tile(self.shares_, (x.shape[0], 1, 1))

@@ -1,0 +1,150 @@
+"""Ridge regression with a free intercept, on NumPy or CuPy: exact for thousands of rows, iterative beyond."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mbtibench.backend.arrays import Array, array_module, dense, is_on_gpu, is_sparse, to_host
+from mbtibench.backend.meters import require_memory
+from mbtibench.backend.products import Multiplier, gram
+from mbtibench.evaluation.splits import cross_validation
+
+EXACT_ROWS = {False: 4_500, True: 20_000}  # on a CPU and on a GPU; the exact solver is cubic
+TOLERANCE = 2e-3
+MAX_ITERATIONS = 300
+SELECTION_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Solution:
+    weights: np.ndarray  # (features, targets)
+    intercept: np.ndarray  # (targets,)
+    held_out: np.ndarray  # (rows, targets): predictions for `rows`, each made without that row
+    rows: np.ndarray
+
+
+def solve(
+    x: Array, targets: np.ndarray, penalties: Sequence[float], groups: np.ndarray | None = None, seed: int = 0
+) -> Solution:
+    """Each (rows, heads, classes) head gets the penalty with the least held-out squared error."""
+    if min(x.shape) <= EXACT_ROWS[is_on_gpu(x)]:
+        return _exact(x, targets, np.array(penalties, np.float32), groups)
+    return _iterative(x, targets, np.array(penalties, np.float32), groups, seed)
+
+
+def _best_penalty(errors: np.ndarray, heads: int) -> np.ndarray:
+    """(penalties, rows, targets) to the index of each target's penalty, which a head's classes share."""
+    losses = (errors**2).sum(axis=1).reshape(len(errors), heads, -1)
+    return np.repeat(losses.sum(axis=2).argmin(axis=0), losses.shape[2])
+
+
+def _exact(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndarray | None) -> Solution:
+    """One eigendecomposition gives every penalty's fit, and its leave-one-out errors in closed form."""
+    xp, (rows, features) = array_module(x), x.shape
+    require_memory(24 * rows * min(x.shape), "the ridge solver", "lower features.max_features", is_on_gpu(x))
+    # Single precision is twice as fast, and enough for rows of about unit length under a real penalty.
+    if penalties.min() < 0.01 or ((x.data if is_sparse(x) else x) ** 2).sum() > 10 * rows:
+        x = x.astype(np.float64)
+    flat = targets.reshape(rows, -1)
+    centred = xp.asarray(flat - flat.mean(axis=0), dtype=x.dtype)
+    means = xp.asarray(x.sum(axis=0)).ravel() / rows
+    if rows <= features:
+        kernel = gram(x)
+        row_means = kernel.mean(axis=0)
+        values, basis = _eigen(kernel - row_means - row_means[:, None] + row_means.mean())
+    else:
+        matrix = dense(x) - means
+        values, directions = _eigen(matrix.T @ matrix)
+        basis = matrix @ directions / xp.sqrt(values)
+    projected, squares = basis.T @ centred, basis**2
+
+    errors = []
+    for penalty in penalties.tolist():
+        kept = values / (values + penalty)
+        residuals = centred - basis @ (kept[:, None] * projected)
+        left_out = residuals / xp.maximum(1 - 1 / rows - squares @ kept, 1e-6)[:, None]
+        for members in _shared_groups(groups):  # duplicates leave together, or each would predict the other
+            hat = (basis[members] * kept) @ basis[members].T + 1 / rows
+            left_out[members] = xp.linalg.solve((1 + 1e-6) * xp.eye(len(members)) - hat, residuals[members])
+        errors.append(to_host(left_out))
+    chosen = _best_penalty(np.array(errors), targets.shape[1])
+    dual = basis @ (projected / (values[:, None] + xp.asarray(penalties[chosen])))
+    weights = x.T @ dual - means[:, None] * dual.sum(axis=0)
+    held_out = flat - np.array(errors)[chosen, :, np.arange(len(chosen))].T
+    return Solution(to_host(weights), flat.mean(axis=0) - to_host(means @ weights), held_out, np.arange(rows))
+
+
+def _shared_groups(groups: np.ndarray | None) -> list[np.ndarray]:
+    if groups is None:
+        return []
+    names, sizes = np.unique(groups, return_counts=True)
+    return [np.flatnonzero(groups == name) for name in names[sizes > 1]]
+
+
+def _eigen(matrix: Array) -> tuple[Array, Array]:
+    """Without the null space, so that a penalty of zero gives the minimum-norm least squares."""
+    if is_on_gpu(matrix):
+        values, vectors = array_module(matrix).linalg.eigh(matrix)
+    else:
+        from scipy.linalg import eigh  # NumPy's computes in double precision whatever it is given
+
+        values, vectors = eigh(matrix, driver="evd", overwrite_a=True, check_finite=False)
+    kept = values > max(float(values[-1]), 1e-12) * (1e-6 if matrix.dtype == np.float32 else 1e-11)
+    return values[kept], vectors[:, kept]
+
+
+def _iterative(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndarray | None, seed: int) -> Solution:
+    """Choose penalties on a held-out fifth, then solve on all rows. Time and memory are linear in the entries of x."""
+    flat = targets.reshape(len(targets), -1)
+    fold = cross_validation(targets.argmax(axis=2), groups, SELECTION_FOLDS, seed)[0]
+    multiplier = Multiplier(x)
+    trials = _conjugate_gradients(multiplier, flat, fold.train, np.repeat(penalties[:, None], flat.shape[1], axis=1))
+    predictions = np.array([to_host(multiplier.times(w))[fold.test] + intercept for w, intercept in trials])
+    chosen = _best_penalty(predictions - flat[fold.test], targets.shape[1])
+    [(weights, intercept)] = _conjugate_gradients(multiplier, flat, np.arange(len(flat)), penalties[None, chosen])
+    return Solution(to_host(weights), intercept, predictions[chosen, :, np.arange(len(chosen))].T, fold.test)
+
+
+def _conjugate_gradients(
+    x: Multiplier, targets: np.ndarray, rows: np.ndarray, penalties: np.ndarray
+) -> list[tuple[Array, np.ndarray]]:
+    """Weights and intercepts for each row of (trials, targets) penalties.
+
+    Systems that differ by a penalty share their Krylov space, so one pass over x per step serves them all: the
+    smallest penalty is iterated, and the others follow by the shifted recurrence.
+    """
+    xp = x.module
+    used = xp.zeros((len(targets), 1), np.float32)
+    used[xp.asarray(rows)] = 1
+
+    def centre(values: Array) -> Array:
+        return (values - (values * used).sum(axis=0) / len(rows)) * used
+
+    base = xp.asarray(penalties.min(axis=0))
+    shifts = xp.asarray(penalties)[:, None, :] - base  # (trials, 1, targets)
+    residual = centre(xp.asarray(targets))
+    direction, norms = residual.copy(), (residual**2).sum(axis=0)
+    goal = TOLERANCE**2 * norms
+    directions = xp.stack([residual] * len(penalties))
+    duals = xp.zeros_like(directions)
+    scale = previous_scale = xp.ones_like(shifts, dtype=np.float64)
+    previous_step, momentum = xp.ones_like(norms), xp.zeros_like(norms)
+    for _ in range(MAX_ITERATIONS):
+        if bool((norms <= goal).all()):
+            break
+        product = centre(x.times(x.transposed_times(direction))) + base * direction
+        step = xp.maximum(norms, 1e-30) / xp.maximum((direction * product).sum(axis=0), 1e-30)
+        change = previous_scale * previous_step / (
+            step * momentum * (previous_scale - scale) + previous_scale * previous_step * (1 + step * shifts)
+        )
+        previous_scale, scale = scale, xp.maximum(scale * change, 1e-200)
+        duals += (step * change).astype(np.float32) * directions
+        residual = residual - step * product
+        norms, previous_norms = (residual**2).sum(axis=0), norms
+        previous_step, momentum = step, norms / xp.maximum(previous_norms, 1e-30)
+        direction = residual + momentum * direction
+        directions = scale.astype(np.float32) * residual + (momentum * change**2).astype(np.float32) * directions
+    means = x.transposed_times(used)[:, 0] / len(rows)
+    weights = [x.transposed_times(centre(dual)) for dual in duals]
+    return [(w, targets[rows].mean(axis=0) - to_host(means @ w)) for w in weights]

@@ -1,0 +1,133 @@
+"""Kernel support vector machines. The kernel is ours, so one Gram matrix serves every head and a whole search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from scipy import sparse
+
+from mbtibench.backend.arrays import Array, array_module, dense, in_threads, to_device, to_host
+from mbtibench.backend.devices import Stage
+from mbtibench.backend.meters import require_memory
+from mbtibench.backend.products import gram
+from mbtibench.core.settings import Count, Positive
+from mbtibench.evaluation.splits import cross_validation
+from mbtibench.evaluation.thresholds import fit_temperature, softmax
+from mbtibench.models.base import Context, InnerFolds, Model
+
+CALIBRATION_FOLDS = 2
+ROWS_AT_ONCE = 1_000
+
+
+@dataclass
+class SVM(Model):
+    """With 16 classes, each is set against the rest."""
+
+    kernel: Literal["linear", "rbf", "polynomial"]
+    C: Positive
+    gamma: Positive
+    degree: Count
+    balanced: bool
+
+    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=2_000)
+    predicts_with: ClassVar[str | None] = "scipy"
+
+    def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
+        kernel = self._training_kernel(_products(x, context))
+        duals, self.bias_ = self._solve(kernel, y, context)
+
+        # Neither library's own probabilities serve: cuML has none, and libsvm's can contradict its decisions.
+        factor = np.full(y.shape[1], 1.0)
+        if len(np.unique(np.arange(len(y)) if context.groups is None else context.groups)) >= CALIBRATION_FOLDS:
+            folds = cross_validation(y, context.groups, CALIBRATION_FOLDS, context.seed)
+            factor = fit_temperature(self._held_out(kernel, y, [(f.train, f.test) for f in folds], context), y)
+        support = duals.any(axis=(1, 2))
+        self.duals_, self.factor_ = duals[support], factor
+        vectors = to_host(x)[support]
+        self.vector_values_, self.vector_columns_, self.vector_offsets_ = vectors.data, vectors.indices, vectors.indptr
+
+    def predict_proba(self, x: Array) -> np.ndarray:
+        x = to_host(x)
+        arrays = (self.vector_values_, self.vector_columns_, self.vector_offsets_)
+        vectors = sparse.csr_matrix(arrays, shape=(len(self.duals_), x.shape[1]))
+        lengths, transposed = _squared_lengths(vectors), vectors.T.tocsr()
+
+        def margins(start: int) -> np.ndarray:
+            rows = x[start : start + ROWS_AT_ONCE]
+            kernel = self._kernel(dense(rows @ transposed).astype(np.float64), _squared_lengths(rows), lengths)
+            return np.tensordot(kernel, self.duals_, 1) + self.bias_
+
+        return softmax(self.factor_[:, None] * np.concatenate(in_threads(margins, range(0, x.shape[0], ROWS_AT_ONCE))))
+
+    def _kernel(self, products: Array, left_lengths: Array, right_lengths: Array) -> Array:
+        if self.kernel == "rbf":
+            return array_module(products).exp(-self.gamma * (left_lengths[:, None] + right_lengths - 2 * products))
+        return products if self.kernel == "linear" else (self.gamma * products + 1) ** self.degree
+
+    def _training_kernel(self, products: Array) -> Array:
+        return self._kernel(products, products.diagonal(), products.diagonal())
+
+    def _solve(self, kernel: Array, y: np.ndarray, context: Context) -> tuple[np.ndarray, np.ndarray]:
+        """Dual coefficients (rows, heads, classes) and biases (heads, classes)."""
+        problems = [(head, label) for head in range(y.shape[1]) for label in range(context.classes)]
+        problems = problems[1::2] if context.classes == 2 else problems
+        duals, bias = np.zeros((*y.shape, context.classes)), np.zeros((y.shape[1], context.classes))
+
+        def solve(problem: tuple[int, int]) -> None:
+            head, label = problem
+            duals[:, head, label], bias[head, label] = self._separate(kernel, y[:, head] == label, context)
+
+        # Threads pay only when libsvm, which releases the GIL, outlasts the Python around it.
+        list(map(solve, problems)) if context.placement.on_gpu or len(y) < 500 else in_threads(solve, problems)
+        return duals, bias
+
+    def _separate(self, kernel: Array, positive: np.ndarray, context: Context) -> tuple[np.ndarray, float]:
+        duals, share = np.zeros(len(positive)), positive.mean()
+        if share in (0, 1):
+            return duals, 10.0 if share else -10.0
+        weights = np.where(positive, 0.5 / share, 0.5 / (1 - share)) if self.balanced else np.ones(len(positive))
+        if context.placement.on_gpu:
+            machine = self.cuml_machine().fit(kernel, positive.astype(np.float64), sample_weight=weights)
+            support, coefficients, bias = machine.support_, machine.dual_coef_, machine.intercept_
+        else:
+            # SVC's checks take several times as long as solving a small problem, and a nested search solves
+            # thousands. This is the call that it makes; a test holds the two equal.
+            from sklearn.svm import _libsvm
+
+            _libsvm.set_verbosity_wrap(0)
+            support, _, _, coefficients, bias, *_ = _libsvm.fit(
+                kernel, (~positive).astype(np.float64), kernel="precomputed", C=self.C, sample_weight=weights
+            )
+        duals[support] = np.ravel(coefficients)
+        return duals, float(np.ravel(bias)[0])
+
+    def cuml_machine(self) -> Any:
+        from cuml.svm import SVC
+
+        return SVC(kernel="precomputed", C=self.C, output_type="numpy")
+
+    def _held_out(self, kernel: Array, y: np.ndarray, folds: InnerFolds, context: Context) -> np.ndarray:
+        margins = np.zeros((*y.shape, context.classes))
+        for fitting, held_out in folds:
+            columns = kernel.take(array_module(kernel).asarray(fitting), axis=1)
+            duals, bias = self._solve(columns[fitting], y[fitting], context)
+            margins[held_out] = np.tensordot(to_host(columns[held_out]), duals, 1) + bias
+        return margins
+
+    @classmethod
+    def search_shortcut(
+        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: InnerFolds, context: Context
+    ) -> np.ndarray:
+        products = _products(x, context)
+        return np.array([c._held_out(c._training_kernel(products), y, folds, context).argmax(2) for c in candidates])
+
+
+def _products(x: Array, context: Context) -> Array:
+    work = f"an SVM on {x.shape[0]:,} authors"
+    require_memory(40 * x.shape[0] ** 2, work, "use model=linear or model=fusion", context.placement.on_gpu)
+    return gram(to_device(x, context.placement)).astype(np.float64)
+
+
+def _squared_lengths(rows: sparse.csr_matrix) -> np.ndarray:
+    return np.asarray(rows.multiply(rows).sum(axis=1), dtype=np.float64).ravel()

@@ -1,0 +1,158 @@
+"""CART and random forests. scikit-learn or cuML grows them; they are kept as arrays, and predict on any machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from mbtibench.backend.arrays import Array, dense, in_threads, threads, to_device, to_host
+from mbtibench.backend.devices import Placement, Request, Stage
+from mbtibench.backend.meters import require_memory
+from mbtibench.core.settings import Count
+from mbtibench.models.base import Context, InnerFolds, Model
+
+CUML_UNLIMITED_DEPTH = 64
+CUML_BINS = 128
+ROWS_AT_ONCE = 2_000
+
+
+@dataclass
+class TreeEnsemble(Model):
+    """The nodes of all trees, end to end. A leaf has -1 for its children; `x <= threshold` goes left."""
+
+    max_depth: Count | None
+    min_samples_leaf: Count
+
+    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=1_000)
+    predicts_with: ClassVar[str | None] = "numpy"
+
+    def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
+        """scikit-learn's trees, for each head."""
+        raise NotImplementedError
+
+    def forest_settings(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
+        require_memory(8 * x.shape[0] * x.shape[1], "the trees' dense matrix", "lower features.max_features")
+        present = [np.unique(column) for column in y.T]
+        compact = np.stack([np.searchsorted(*pair) for pair in zip(present, y.T, strict=True)], axis=1)
+        if context.placement.on_gpu:
+            matrix = dense(to_device(x, context.placement))
+            forests = [self.cuml_forest(context.seed).fit(matrix, column.astype(np.int32)) for column in compact.T]
+            heads = [forest.as_sklearn().estimators_ for forest in forests]
+        else:
+            heads = self.grow(to_host(x).toarray(order="F"), compact, context)  # a split reads one column at a time
+        self._keep([[estimator.tree_ for estimator in head] for head in heads], present, context.classes)
+
+    def cuml_forest(self, seed: int) -> Any:
+        from cuml.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier(
+            split_criterion="gini",
+            max_depth=self.max_depth or CUML_UNLIMITED_DEPTH,
+            min_samples_leaf=self.min_samples_leaf,
+            n_bins=CUML_BINS,
+            random_state=seed,
+            **self.forest_settings(),
+        )
+
+    def _keep(self, heads: list[list[Any]], present: list[np.ndarray], classes: int) -> None:
+        trees = [tree for head in heads for tree in head]
+        starts = np.cumsum([0] + [tree.node_count for tree in trees])
+        self.roots_ = starts[:-1].reshape(len(heads), -1)
+        children = np.concatenate([np.stack([tree.children_left, tree.children_right], axis=1) for tree in trees])
+        shift = np.repeat(starts[:-1], np.diff(starts))[:, None]
+        self.children_ = np.where(children < 0, -1, children + shift).astype(np.int32)
+        self.feature_ = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
+        self.threshold_ = np.concatenate([tree.threshold for tree in trees])
+        self.samples_ = np.concatenate([tree.n_node_samples for tree in trees]).astype(np.int32)
+        self.shares_ = np.zeros((starts[-1], classes), np.float32)
+        for head, roots, columns in zip(heads, self.roots_, present, strict=True):
+            values = np.concatenate([tree.value[:, 0, : len(columns)] for tree in head])
+            self.shares_[roots[0] : roots[0] + len(values), columns] = values / values.sum(1, keepdims=True).clip(1e-12)
+
+    def predict_proba(self, x: Array) -> np.ndarray:
+        return self.predict_at_depths(x, [None])[0]
+
+    def predict_at_depths(self, x: Array, depths: Sequence[int | None]) -> np.ndarray:
+        """(depths, authors, heads, classes), as if the trees had been cut at each depth."""
+        x = to_host(x)
+        step = max(1, min(ROWS_AT_ONCE, 2**25 // x.shape[1], -(-x.shape[0] // threads())))
+        blocks = in_threads(lambda start: self._walk(dense(x[start : start + step]), depths), range(0, x.shape[0], step))
+        return np.concatenate(blocks, axis=1)
+
+    def _walk(self, x: np.ndarray, depths: Sequence[int | None]) -> np.ndarray:
+        nodes = np.repeat(self.roots_.ravel(), len(x))  # tree by tree, which keeps one tree's nodes in cache
+        row_starts = np.tile(np.arange(len(x)) * x.shape[1], self.roots_.size)
+        values, children = x.ravel(), self.children_.ravel()
+        moving, reached, found = np.arange(len(nodes)), 0, {}
+        for depth in sorted(set(depths), key=lambda depth: depth or np.inf):
+            while len(moving) and reached < (depth or len(self.feature_)):
+                moving = moving[children.take(2 * nodes.take(moving)) >= 0]
+                at = nodes.take(moving)
+                right = values.take(row_starts.take(moving) + self.feature_.take(at)) > self.threshold_.take(at)
+                nodes[moving] = children.take(2 * at + right)
+                reached += 1
+            votes = self.shares_.take(nodes, axis=0).reshape(*self.roots_.shape, len(x), -1)
+            found[depth] = votes.mean(axis=1, dtype=np.float64).transpose(1, 0, 2)
+        return np.stack([found[depth] for depth in depths])
+
+
+@dataclass
+class Tree(TreeEnsemble):
+    exact: bool
+
+    def place(self, request: Request, authors: int) -> Placement:
+        return Placement("cpu", self.stage.cpu, "model.exact=true") if self.exact else super().place(request, authors)
+
+    def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
+        from sklearn.tree import DecisionTreeClassifier
+
+        settings = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf, "criterion": "gini"}
+        return in_threads(lambda labels: [DecisionTreeClassifier(**settings, random_state=context.seed).fit(x, labels)], y.T)
+
+    def forest_settings(self) -> dict[str, Any]:
+        return {"n_estimators": 1, "bootstrap": False, "max_features": 1.0}  # cuML has no single tree
+
+    @classmethod
+    def search_shortcut(
+        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: InnerFolds, context: Context
+    ) -> np.ndarray | None:
+        """Grow the deepest tree once per fold, and cut it."""
+        depths = [candidate.max_depth for candidate in candidates]
+        deepest = max(candidates, key=lambda candidate: candidate.max_depth or np.inf)
+        if context.placement.on_gpu or any(replace(c, max_depth=deepest.max_depth) != deepest for c in candidates):
+            return None  # cuML's inner nodes carry no class shares to cut at
+        x, decisions = to_host(x), np.zeros((len(candidates), *y.shape), np.int64)
+        for fitting, held_out in folds:
+            deepest.fit(x[fitting], y[fitting], context)
+            decisions[:, held_out] = deepest.predict_at_depths(x[held_out], depths).argmax(axis=3)
+        return decisions
+
+
+@dataclass
+class Forest(TreeEnsemble):
+    trees: Count
+    features_per_split: Literal["sqrt", "log2"]
+
+    def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
+        from sklearn.ensemble import RandomForestClassifier
+
+        heads = []
+        for labels in y.T:
+            forest = RandomForestClassifier(
+                criterion="gini",
+                max_depth=self.max_depth,
+                min_samples_leaf=self.min_samples_leaf,
+                random_state=context.seed,
+                n_jobs=threads(),
+                **self.forest_settings(),
+            )
+            heads.append(forest.fit(x, labels).estimators_)
+            context.progress("forests", len(heads), y.shape[1])
+        return heads
+
+    def forest_settings(self) -> dict[str, Any]:
+        return {"n_estimators": self.trees, "bootstrap": True, "max_features": self.features_per_split}

@@ -1,0 +1,1 @@
+"""Text steps, features and model together: what is fitted, saved and predicts."""

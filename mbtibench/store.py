@@ -1,0 +1,105 @@
+"""Run folders: the source of truth for every table, report and MLflow store."""
+
+import csv
+import json
+import re
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from mbtibench.core.errors import UserError
+from mbtibench.core.files import atomic_folder
+from mbtibench.core.result import FORMAT, Predictions, RunResult
+
+RESULT = "result.json"
+PREDICTIONS = "predictions.csv"
+MODEL = "model"
+
+
+def folder_for(output_dir: Path, result: RunResult) -> Path:
+    name = re.sub(r"[^\w-]+", "_", f"{result.model_name[:60]}-{result.task_name}")
+    return output_dir / f"{name}-{result.identity[:12]}"
+
+
+def save(result: RunResult, output_dir: Path, draw: Callable[[RunResult, Path], None] | None = None) -> Path:
+    """Write a run's folder, whole or not at all. `draw` adds figures to it."""
+    folder = folder_for(output_dir, result)
+    with atomic_folder(folder) as draft:
+        if result.predictions is not None:
+            _write_predictions(result, result.predictions, draft / PREDICTIONS)
+        if result.predictor is not None:
+            result.predictor.save(draft / MODEL)
+        if draw and result.status == "ok":
+            draw(result, draft)
+        (draft / RESULT).write_text(json.dumps(result.record(), indent=1, allow_nan=False))
+    result.folder = folder
+    return folder
+
+
+def load(folder: Path) -> RunResult:
+    """A run without its model, which `Predictor.load(folder / MODEL)` reads."""
+    if not (folder / RESULT).is_file():
+        raise UserError(f"{folder} is not a run folder: it has no {RESULT}")
+    try:
+        record = json.loads((folder / RESULT).read_text())
+        if record["format"] > FORMAT:
+            raise UserError(f"{folder} was written by a newer mbtibench (format {record['format']}); upgrade")
+        known = {field.name for field in fields(RunResult)}
+        result = RunResult(**{name: value for name, value in record.items() if name in known}, folder=folder)
+        if result.status == "ok":
+            result.predictions = _read_predictions(result, folder / PREDICTIONS)
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise UserError(f"the run in {folder} is damaged ({error!r}); delete it or run it again") from None
+    return result
+
+
+def run_folders(output_dir: Path) -> list[Path]:
+    """The runs in a folder and in the folders copied into it. Hidden folders are drafts."""
+    if (output_dir / RESULT).is_file():
+        return [output_dir]
+    children = sorted(output_dir.glob("*/")) if output_dir.is_dir() else []
+    skipped = ("mlartifacts", "report")
+    return [run for c in children if c.name[0] != "." and c.name not in skipped for run in run_folders(c)]
+
+
+def load_all(output_dir: Path, on_damaged: Callable[[str], None] | None = None) -> list[RunResult]:
+    """One run per identity, oldest first: of two copies, a success beats a failure, and the newer the older."""
+    runs = []
+    for folder in run_folders(output_dir):
+        try:
+            runs.append(load(folder))
+        except UserError as error:
+            if on_damaged is None:
+                raise
+            on_damaged(str(error))
+    best = {run.identity: run for run in sorted(runs, key=lambda run: (run.status == "ok", run.started))}
+    return sorted(best.values(), key=lambda run: run.started)
+
+
+def _write_predictions(result: RunResult, predictions: Predictions, path: Path) -> None:
+    ids = np.flatnonzero(predictions.folds >= 0)
+    columns: dict[str, list[object]] = {"id": ids.tolist(), "fold": predictions.folds[ids].tolist()}
+    for index, trait in enumerate(result.traits):
+        poles = np.array([*trait.poles, ""])  # -1, not scored, picks the last
+        columns[f"{trait.name}/true"] = poles[predictions.labels[ids, index]].tolist()
+        columns[f"{trait.name}/predicted"] = poles[predictions.decisions[ids, index]].tolist()
+        values = predictions.probabilities[ids, index].round(8).tolist()
+        columns[f"{trait.name}/p_{trait.poles[1]}"] = [value if value == value else "" for value in values]
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def _read_predictions(result: RunResult, path: Path) -> Predictions:
+    with path.open(newline="", encoding="utf-8") as file:
+        columns = {name: cells for name, *cells in zip(*csv.reader(file), strict=True)}
+    ids = np.array(columns["id"], dtype=np.int64)
+    predictions = Predictions.empty(np.zeros((result.data["authors"], len(result.traits)), np.int8))
+    predictions.folds[ids] = np.array(columns["fold"], dtype=np.int64)
+    for index, trait in enumerate(result.traits):
+        label = {trait.poles[0]: 0, trait.poles[1]: 1, "": -1}
+        predictions.labels[ids, index] = [label[cell] for cell in columns[f"{trait.name}/true"]]
+        predictions.decisions[ids, index] = [label[cell] for cell in columns[f"{trait.name}/predicted"]]
+        predictions.probabilities[ids, index] = [float(c or "nan") for c in columns[f"{trait.name}/p_{trait.poles[1]}"]]
+    return predictions
