@@ -7,7 +7,6 @@ model:
   _target_: mbtibench.models.neural.bert.Bert
   encoder: sentence-transformers/all-MiniLM-L6-v2  # a name on the Hugging Face hub, or a folder
   mode: auto  # frozen, finetune, or auto: frozen on a CPU, fine-tuned on a GPU
-  layers: all  # which layers a frozen encoder's head reads: all, last
   encoder_learning_rate: 5.0e-5  # when fine-tuning
   dropout: 0.2
   epochs: 30  # at most; the tree study's are epochs=500 patience=null
@@ -15,7 +14,7 @@ model:
   max_seconds: null  # of training, per fit
   batch_size: 32  # authors
   posts_per_step: 16  # drawn anew from each author in every epoch; null: all. Prediction reads all
-  learning_rate: 0.0003
+  learning_rate: 0.001
   weight_decay: 0.01
   class_weights: true
   precision: auto  # of training: bf16 where the hardware has it, else fp32

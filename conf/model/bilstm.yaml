@@ -13,8 +13,8 @@ model:
   patience: 4  # epochs without a better validation loss
   max_seconds: null  # of training, per fit
   batch_size: 32  # authors
-  posts_per_step: null  # drawn anew from each author in every epoch; null: all. Prediction reads all
-  learning_rate: 0.002
+  posts_per_step: 16  # drawn anew from each author in every epoch; null: all. Prediction reads all
+  learning_rate: 0.004
   weight_decay: 0.01
   class_weights: true
   precision: auto  # of training: bf16 where the hardware has it, else fp32

@@ -12,18 +12,13 @@ from mbtibench.core.files import digest
 from mbtibench.core.tokens import Tokens
 from mbtibench.features.hub import encoder_folder, encoder_revision, require_neural
 
-__all__ = ["author_embeddings", "encoder_revision", "layer_embeddings"]
+__all__ = ["author_embeddings", "encoder_revision"]
 
 VERSION = 1  # raise it with any change to what `encoder.subwords` or `encoder.embed` returns
 STORED_FROM_AUTHORS = 20  # fewer are a prediction, not a corpus that will come again
 
 
-def author_embeddings(tokens: Tokens, encoder: str, placement: Placement) -> np.ndarray:
-    """(authors, width): the mean of each author's post embeddings. An author without text gets zeros."""
-    return np.ascontiguousarray(layer_embeddings(tokens, encoder, placement)[:, -1])
-
-
-def layer_embeddings(
+def author_embeddings(
     tokens: Tokens,
     encoder: str,
     placement: Placement,
@@ -32,7 +27,7 @@ def layer_embeddings(
     precision: str = "auto",
     progress: Callable[[str, int, int], None] | None = None,
 ) -> np.ndarray:
-    """(authors, layers, width): the same at every depth of the encoder, from its input to its output."""
+    """(authors, width): the mean of each author's post embeddings. An author without text gets zeros."""
     require_neural("embedding posts")
     import torch
 
@@ -47,12 +42,12 @@ def layer_embeddings(
         with run.memory_advice("use a smaller encoder"):
             network = run.load_encoder(folder).to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
             posts = run.subwords(tokens, run.load_tokenizer(folder), network.config)
-            return {"layers": run.embed(posts, network, progress)}
+            return {"vectors": run.embed(posts, network, progress)}
 
     def fetch() -> np.ndarray:
         if len(tokens) < STORED_FROM_AUTHORS:
-            return compute()["layers"]
-        return cache.stored("embeddings", digest(_text_digest(tokens), *method), compute)["layers"]
+            return compute()["vectors"]
+        return cache.stored("embeddings", digest(_text_digest(tokens), *method), compute)["vectors"]
 
     return cache.remembered("embeddings", digest(tokens.masked_key, *method), fetch, entries=2)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 import torch
+from safetensors import SafetensorError
 from tokenizers import Tokenizer
 
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
@@ -45,7 +46,7 @@ def _loading(folder: Path) -> Iterator[Any]:
     transformers.logging.disable_progress_bar()
     try:
         yield transformers
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, ValueError, KeyError, ImportError, SafetensorError) as error:
         reason = str(error).strip().splitlines()[0]
         raise UserError(
             f"the encoder in {folder} cannot be loaded without running its own code, or is damaged: {reason}"
@@ -63,6 +64,8 @@ def load_tokenizer(folder: Path) -> Tokenizer:
 def load_encoder(folder: Path, weights: bool = True) -> Any:
     with _loading(folder) as transformers:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        if config.is_encoder_decoder:
+            raise UserError(f"{folder} holds an encoder-decoder model; use an encoder, such as BERT or RoBERTa")
         fused = getattr(transformers.MODEL_MAPPING[type(config)], "_supports_sdpa", False)
         # Always named here, since a config file could name a kernel to download.
         options = {"attn_implementation": "sdpa" if fused else "eager", "trust_remote_code": False}
@@ -97,14 +100,14 @@ def subwords(tokens: Tokens, tokenizer: Tokenizer, config: Any) -> Sequences:
 
 @torch.inference_mode()
 def embed(posts: Sequences, encoder: Any, progress: Callable[[str, int, int], None] | None = None) -> np.ndarray:
-    """(authors, layers, width): each layer's mean over a post at unit length, averaged over the author's posts."""
-    device, config = encoder.device, encoder.config
+    """(authors, width): the mean over each post's tokens, at unit length, averaged over the author's posts."""
+    device = encoder.device
     order = np.argsort(-posts.lengths, kind="stable")
     lengths = posts.lengths[order]
     ids, starts, owners = (
         torch.tensor(array, device=device) for array in (posts.ids, posts.offsets[order], posts.owners[order])
     )
-    sums = torch.zeros(len(posts), config.num_hidden_layers + 1, config.hidden_size, device=device)
+    sums = torch.zeros(len(posts), encoder.config.hidden_size, device=device)
     done = offsets_of(lengths)
     # A batch holds posts of one length, so there is no padding and attention needs no mask.
     for first, end in pairwise([*np.flatnonzero(np.diff(lengths, prepend=0)), len(lengths)]):
@@ -113,9 +116,8 @@ def embed(posts: Sequences, encoder: Any, progress: Callable[[str, int, int], No
         for start in range(first, end, size):
             batch = slice(start, min(start + size, end))
             block = ids[starts[batch, None] + torch.arange(length, device=device)].long()
-            layers = encoder(input_ids=block, output_hidden_states=True).hidden_states
-            means = torch.stack([layer.mean(dim=1) for layer in layers], dim=1).float()
-            sums.index_add_(0, owners[batch], torch.nn.functional.normalize(means, dim=2))
+            means = encoder(input_ids=block).last_hidden_state.mean(dim=1).float()
+            sums.index_add_(0, owners[batch], torch.nn.functional.normalize(means))
             if progress:
                 progress("embedding", int(done[batch.stop]), int(done[-1]))
-    return sums.cpu().numpy() / np.maximum(np.diff(posts.post_offsets), 1).astype(np.float32)[:, None, None]
+    return sums.cpu().numpy() / np.maximum(np.diff(posts.post_offsets), 1).astype(np.float32)[:, None]

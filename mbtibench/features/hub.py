@@ -22,7 +22,7 @@ def encoder_folder(encoder: str, revision: str | None = None) -> Path:
     folder = Path(encoder).expanduser()
     if not folder.is_dir():
         folder = _snapshot(encoder, revision)
-    elif revision not in (None, revision and path_digest(folder)):
+    elif revision is not None and revision != path_digest(folder):
         raise UserError(f"the encoder in {encoder} has changed since this model was fitted; fit it again")
     if not _is_complete(folder):
         raise UserError(f"the encoder {encoder} needs a config.json and weights in a .safetensors file")

@@ -58,6 +58,7 @@ class Neural(Model):
         raise NotImplementedError
 
     def parameter_groups(self, network: Any) -> list[dict[str, Any]]:
+        """For AdamW. A group's learning rate rises to its `warm_up_to` during the first epoch, if it has one."""
         return [{"params": list(network.parameters())}]
 
     def fit(self, x: Any, y: np.ndarray, context: Context) -> None:

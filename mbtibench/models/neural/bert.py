@@ -12,7 +12,7 @@ from mbtibench.backend.devices import Placement, Stage
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest
 from mbtibench.core.settings import Positive
-from mbtibench.features.embeddings import layer_embeddings
+from mbtibench.features.embeddings import author_embeddings
 from mbtibench.features.hub import encoder_folder, encoder_revision
 from mbtibench.features.posts import Authors
 from mbtibench.models.base import Context
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 class Bert(Neural):
     encoder: str
     mode: Literal["auto", "frozen", "finetune"]
-    layers: Literal["all", "last"]
     encoder_learning_rate: Positive
     dropout: Dropout
 
@@ -93,6 +92,7 @@ class Bert(Neural):
         if self.frozen_:
             return super().parameter_groups(network)
         encoder = {"params": list(network.encoder.parameters()), "lr": self.encoder_learning_rate}
+        encoder["warm_up_to"] = self.encoder_learning_rate  # while the new head's gradients are still noise
         return [encoder, *super().parameter_groups(network.head)]
 
     def _config(self) -> Any:
@@ -100,7 +100,7 @@ class Bert(Neural):
 
     def _embeddings(self, x: Authors, progress: Callable[[str, int, int], None] | None = None) -> np.ndarray:
         placement = Placement(self.device, "torch")
-        layers = layer_embeddings(
+        vectors = author_embeddings(
             x.tokens, self.encoder, placement, revision=str(self.revision_), precision=self.precision, progress=progress
         )
-        return layers[x.rows, -1] if self.layers == "last" else layers[x.rows].reshape(len(x), -1)
+        return vectors[x.rows]

@@ -90,11 +90,15 @@ class Learner(lightning.LightningModule):
         self.authors_seen = 0
 
     def training_step(self, rows: np.ndarray, number: int) -> None:
+        steps = len(self.epoch)
+        done = self.current_epoch * steps + number + 1
+        for group in self.optimizer.param_groups:
+            if "warm_up_to" in group:
+                group["lr"] = group["warm_up_to"] * min(done / steps, 1)
         index, layout = self.source.plan(rows, self.random)
         self.run_step(torch.from_numpy(index).to(self.device, non_blocking=True), layout)
         self.authors_seen += len(rows)
-        steps = len(self.epoch)
-        self.context.progress("training", self.current_epoch * steps + number + 1, self.settings.epochs * steps)
+        self.context.progress("training", done, self.settings.epochs * steps)
         if self.settings.max_seconds is not None and time.monotonic() - self.started > self.settings.max_seconds:
             self.trainer.should_stop = True
 

@@ -27,7 +27,7 @@ class WordModel(Neural):
     embeddings: str
 
     reads: ClassVar[str] = "sequences"
-    block_cost: ClassVar[dict[str, int]] = {"cpu": 1_000, "cuda": 100_000}  # see `PostBlocks`
+    block_cost: ClassVar[dict[str, int]] = {"cpu": 400, "cuda": 100_000}  # see `PostBlocks`
 
     def build(self, vectors: "Tensor", outputs: int) -> "nn.Module":
         raise NotImplementedError
