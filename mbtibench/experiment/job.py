@@ -16,6 +16,7 @@ from mbtibench.backend.meters import PeakMemory, Stopwatch
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.result import Predictions, RunResult
+from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import TYPES, type_indices
 from mbtibench.data import sources
 from mbtibench.evaluation import metrics
@@ -60,15 +61,20 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = Context
     return result
 
 
+def corpus_tokens(job: Job, corpus: Corpus) -> Tokens:
+    tokens = tokenize.tokenize(corpus, job.text, tokenize.STAGE.place(job.device, len(corpus)))
+    if not len(tokens.words):
+        raise UserError(f"the vocabulary is empty: {corpus.name} has no words left after the text steps")
+    return tokens
+
+
 def make_trainer(job: Job, corpus: Corpus, split: Split, stopwatch: Stopwatch, progress: Progress) -> Trainer:
     by_type = job.task.name == "types"
     if by_type and not corpus.has_types:
         raise UserError(f"task=types needs the four MBTI axes, and {corpus.name} has other traits; use task=axes")
     placement = tokenize.STAGE.place(job.device, len(corpus))
     with stopwatch.stage("tokenize", placement.on_gpu):
-        tokens = tokenize.tokenize(corpus, job.text, placement)
-    if not len(tokens.words):
-        raise UserError(f"the vocabulary is empty: {corpus.name} has no words once links and type names are removed")
+        tokens = corpus_tokens(job, corpus)
     y = type_indices(corpus.labels)[:, None] if by_type else corpus.labels.astype(np.int64)
     context = Context(len(TYPES) if by_type else 2, job.seed, progress=progress)
     inner_folds, is_loo = job.protocol.inner_folds, split.is_leave_one_out

@@ -1,0 +1,1 @@
+"""Rankings, tables and figures, made from run folders."""
