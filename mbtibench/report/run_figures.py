@@ -1,0 +1,62 @@
+"""A run's confusion matrices. Every job draws them, so they are placed by hand on one bare pair of axes."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mbtibench.core.result import RunResult
+from mbtibench.core.traits import TYPES
+from mbtibench.report.canvas import INK, WIDTH, render, short, style
+
+PANEL = WIDTH / 4  # inches
+TYPE_SIDE = 3.9
+SMALLEST_LABELLED = 0.05
+
+
+def draw_run(result: RunResult, folder: Path) -> None:
+    with style():
+        (folder / "confusion.svg").write_bytes(render(confusion_figure(result), "svg"))
+
+
+def confusion_figure(result: RunResult) -> Figure:
+    """Each row in percent of its true class. The 16 types are shown if the model was fitted to them."""
+    by_type = result.task_name == "types" and "type" in result.confusion
+    columns = 1 if by_type else min(4, len(result.traits))
+    left = TYPE_SIDE + 1.1 if by_type else 0
+    panel = 1.25 if by_type else PANEL
+    width, height = left + PANEL * max(columns, 2 - by_type), panel * math.ceil(len(result.traits) / columns) + 0.4
+    figure = Figure(figsize=(width, height))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+    axes.set_axis_off()
+    source = "synthetic data" if result.data["synthetic"] else short(result.data["name"])
+    axes.text(0.1, 0.17, f"{short(result.model_name)} on {source}", weight="bold")
+    axes.text(0.1, 0.32, "Rows: true class. Columns: predicted, % of the row.", size=7)
+    if by_type:
+        _matrix(axes, result.confusion["type"], "type", TYPES, 0.65, 0.75, TYPE_SIDE)
+    for index, trait in enumerate(result.traits):
+        x, y = left + PANEL * (index % columns) + 0.5, panel * (index // columns) + 0.75
+        _matrix(axes, result.confusion[trait.name], trait.name, trait.poles, x, y, panel - 0.62)
+    return figure
+
+
+def _matrix(
+    axes: Axes, matrix: list[list[int]], title: str, names: Sequence[str], x: float, y: float, side: float
+) -> None:
+    counts, many = np.array(matrix), len(names) > 2
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    edges = np.linspace(0, side, len(names) + 1)
+    centres, size = (edges[1:] + edges[:-1]) / 2, 7 if many else 8
+    axes.pcolormesh(x + edges, y + edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
+    axes.text(x + side / 2, y - 0.07, f"{short(title, 14)} (n = {counts.sum():,})", ha="center")
+    for name, centre in zip(names, centres, strict=True):
+        axes.text(x - 0.05, y + centre, short(name, 6), ha="right", va="center", size=size)
+        axes.text(x + centre, y + side + 0.05, short(name, 6), ha="center", va="top", size=size, rotation=90 * many)
+    for row, column in np.argwhere(shares >= SMALLEST_LABELLED * many):
+        share = shares[row, column]
+        colour = "white" if share > 0.55 else INK
+        place = x + centres[column], y + centres[row]
+        axes.text(*place, f"{100 * share:.0f}", ha="center", va="center", size=size, color=colour)
