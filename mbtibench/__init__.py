@@ -6,7 +6,7 @@ from typing import Any
 # Imported on first use, so that `mbtibench --help` loads no numerical library.
 _HOMES = {
     "UserError": "core.errors",
-    "from_texts": "experiment.api",
+    "from_texts": "data.layout",
     "load": "experiment.api",
     "run": "experiment.api",
     "synthetic": "experiment.api",

@@ -1,5 +1,6 @@
 """MLflow as a view of the run folders. It is written after a run is safe on disk, and can be rebuilt."""
 
+import json
 import logging
 import os
 import re
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from filelock import FileLock
 
@@ -20,6 +22,7 @@ from mbtibench.core.settings import flatten
 EXPERIMENT = "mbtibench"
 REPORTS = "mbtibench reports"
 LEDGER = ".mlflow-logged"  # what each store has, so that a finished sweep need not import MLflow
+MOST_COMPARED = 50
 _DEFAULTS = {  # MLflow retries a dead server for minutes by default
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
@@ -64,6 +67,15 @@ def sync(output_dir: Path, *, recheck: bool = False, warn: Callable[[str], None]
             with ledger.open("a") as file:
                 file.write(f"\n{marks[item]}")
         return logged
+
+
+def comparison_link(output_dir: Path) -> str:
+    """The path of MLflow's compare view for the finished runs."""
+    with _reporting_errors():
+        experiment_id, runs = _View(tracking_uri(output_dir), output_dir).experiment(EXPERIMENT)
+    ids = [run.info.run_id for run in runs if run.info.status == "FINISHED"][:MOST_COMPARED]
+    query = {"runs": json.dumps(ids), "experiments": json.dumps([experiment_id])}
+    return f"/#/compare-runs?{urlencode(query, quote_via=quote)}"
 
 
 def server_command(output_dir: Path, port: int) -> list[str]:
@@ -164,7 +176,7 @@ class _View:
 
     def _start(self, experiment: str, name: str, identity: str, started: float, tags: dict[str, Any]) -> str | None:
         """A new MLflow run in place of older or half-logged ones of this identity; None if one is as new."""
-        experiment_id, existing = self._experiment(experiment)
+        experiment_id, existing = self.experiment(experiment)
         start_time = int(started * 1000)
         same = [run for run in existing if run.data.tags.get("identity") == identity]
         if any(run.info.status == "FINISHED" and tags.get("error") for run in same):
@@ -181,7 +193,7 @@ class _View:
         existing.append(run)
         return run.info.run_id
 
-    def _experiment(self, name: str) -> tuple[str, list[Any]]:
+    def experiment(self, name: str) -> tuple[str, list[Any]]:
         if name not in self._experiments:
             found = self.client.get_experiment_by_name(name)
             location = (self.output_dir / "mlartifacts").as_uri() if self.is_local else None

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from mbtibench.core.errors import UserError
 
 Request = Literal["auto", "cpu", "cuda"]
+NO_GPU_VERSION = "this stage has no GPU version"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Stage:
         if request == "cpu":
             return Placement("cpu", self.cpu, "device=cpu")
         if self.gpu is None:
-            return Placement("cpu", self.cpu, "this stage has no GPU version")
+            return Placement("cpu", self.cpu, NO_GPU_VERSION)
         if not gpu_names():
             return Placement("cpu", self.cpu, "no CUDA GPU was found")
         if request == "auto" and authors < self.gpu_from_authors:

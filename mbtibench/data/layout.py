@@ -1,5 +1,6 @@
 """From a table with a row per author, or a row per post, to a corpus."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,16 @@ def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = Tr
         file_sha256=path_digest(existing_file(path)),
         notes=tuple(notes),
     )
+
+
+def from_texts(texts: Sequence[str | Sequence[str]], types: Sequence[str] | None = None) -> Corpus:
+    """A corpus from each author's text, or list of posts, and their type."""
+    if isinstance(texts, str) or not len(texts) or (types is not None and len(types) != len(texts)):
+        raise UserError("pass a list of texts, one per author, and as many types")
+    labels = np.zeros((len(texts), len(AXES)), np.int8)
+    if types is not None:
+        labels = label_reader.read_types(Table("types", {"type": list(types)}, list(range(len(types)))), "type")
+    return Corpus(*pack_posts([split_posts(text) for text in texts]), labels, name="texts")
 
 
 def split_posts(cell: Any) -> list[str]:

@@ -53,8 +53,10 @@ def make_split(corpus: Corpus, protocol: ProtocolSettings) -> Split:
     return Split([splits.single_split(corpus.labels, groups, *shares, protocol.seed)], groups)
 
 
-def clearest(corpus: Corpus, share: float) -> np.ndarray:
+def kept_authors(corpus: Corpus, share: float) -> np.ndarray:
     """(authors, traits): the top share by clarity, rounded up. All who tie at the cut stay, so order plays no part."""
+    if share == 1:
+        return np.ones(corpus.labels.shape, bool)
     if corpus.clarity is None:
         raise UserError(f"task.clearest needs clarity scores or soft labels, and {corpus.name} has neither")
     kept = math.ceil(round(share * len(corpus), 9))

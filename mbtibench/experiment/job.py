@@ -14,7 +14,7 @@ from mbtibench.backend import devices
 from mbtibench.backend.devices import Placement
 from mbtibench.backend.meters import PeakMemory, Stopwatch
 from mbtibench.core.corpus import Corpus
-from mbtibench.core.errors import UserError
+from mbtibench.core.errors import InputError, UserError
 from mbtibench.core.result import Predictions, RunResult
 from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import TYPES, type_indices
@@ -23,7 +23,7 @@ from mbtibench.evaluation import metrics
 from mbtibench.evaluation.splits import NOBODY, Fold
 from mbtibench.experiment import provenance, scoring
 from mbtibench.experiment.config import Job
-from mbtibench.experiment.folds import Split, clearest, make_split
+from mbtibench.experiment.folds import Split, kept_authors, make_split
 from mbtibench.models.base import Context
 from mbtibench.models.majority import Majority
 from mbtibench.pipeline.fitted import Part, Predictor, by_trait
@@ -46,9 +46,7 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = Context
             importlib.import_module(_WARM_UP.get(library, library))
     stopwatch = Stopwatch()
     with PeakMemory() as memory, cache.billing() as bill, stopwatch.stage("score"):
-        with stopwatch.stage("load"):
-            corpus = sources.load(job.data) if corpus is None else corpus
-            split = make_split(corpus, job.protocol)
+        corpus, split = prepare(job, corpus, stopwatch)
         trainer = make_trainer(job, corpus, split, stopwatch, progress)
         _evaluate(result, job, corpus, split, trainer, recipes)
     total = sum(stopwatch.seconds.values())
@@ -61,20 +59,33 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = Context
     return result
 
 
-def corpus_tokens(job: Job, corpus: Corpus) -> Tokens:
-    tokens = tokenize.tokenize(corpus, job.text, tokenize.STAGE.place(job.device, len(corpus)))
+def prepare(job: Job, corpus: Corpus | None, stopwatch: Stopwatch) -> tuple[Corpus, Split]:
+    """The work that comes before any model."""
+    try:
+        with stopwatch.stage("load"):
+            corpus = sources.load(job.data) if corpus is None else corpus
+            split = make_split(corpus, job.protocol)
+            kept_authors(corpus, job.task.clearest)
+        _tokens(job, corpus, stopwatch)
+    except UserError as error:
+        raise InputError(str(error)) from None
+    return corpus, split
+
+
+def _tokens(job: Job, corpus: Corpus, stopwatch: Stopwatch) -> tuple[Tokens, Placement]:
+    placement = tokenize.STAGE.place(job.device, len(corpus))
+    with stopwatch.stage("tokenize", placement.on_gpu):
+        tokens = tokenize.tokenize(corpus, job.text, placement)
     if not len(tokens.words):
         raise UserError(f"the vocabulary is empty: {corpus.name} has no words left after the text steps")
-    return tokens
+    return tokens, placement
 
 
 def make_trainer(job: Job, corpus: Corpus, split: Split, stopwatch: Stopwatch, progress: Progress) -> Trainer:
     by_type = job.task.name == "types"
     if by_type and not corpus.has_types:
         raise UserError(f"task=types needs the four MBTI axes, and {corpus.name} has other traits; use task=axes")
-    placement = tokenize.STAGE.place(job.device, len(corpus))
-    with stopwatch.stage("tokenize", placement.on_gpu):
-        tokens = corpus_tokens(job, corpus)
+    tokens, placement = _tokens(job, corpus, stopwatch)
     y = type_indices(corpus.labels)[:, None] if by_type else corpus.labels.astype(np.int64)
     context = Context(len(TYPES) if by_type else 2, job.seed, progress=progress)
     inner_folds, is_loo = job.protocol.inner_folds, split.is_leave_one_out
@@ -85,7 +96,7 @@ def make_trainer(job: Job, corpus: Corpus, split: Split, stopwatch: Stopwatch, p
 
 
 def _evaluate(result: RunResult, job: Job, corpus: Corpus, split: Split, trainer: Trainer, recipes: list[Recipe]) -> None:
-    kept = clearest(corpus, job.task.clearest) if job.task.clearest < 1 else np.ones(corpus.labels.shape, bool)
+    kept = kept_authors(corpus, job.task.clearest)
     heads = list(range(trainer.y.shape[1]))
     problems = [heads] if kept.all() else [[head] for head in heads]  # heads that share their authors
     head_names = ["type"] if job.task.name == "types" else [trait.name for trait in corpus.traits]

@@ -7,16 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mbtibench import store
-from mbtibench.core.errors import UserError
+from mbtibench.core.errors import InputError, UserError
 from mbtibench.core.files import digest
 from mbtibench.core.result import RunResult
-from mbtibench.data import sources
 from mbtibench.experiment import provenance
 from mbtibench.experiment.config import Job
-from mbtibench.experiment.folds import clearest, make_split
-from mbtibench.experiment.job import Progress, corpus_tokens, run_job
+from mbtibench.experiment.job import Progress, run_job
 from mbtibench.models.base import Context
 
 log = logging.getLogger(__name__)
@@ -53,33 +52,32 @@ def finished(job: Job) -> RunResult | None:
     return None
 
 
-def check_input(job: Job) -> None:
-    """Raise what is wrong with the data or the split. That is no model's failure, so it leaves no run."""
-    corpus = sources.load(job.data)
-    make_split(corpus, job.protocol)
-    corpus_tokens(job, corpus)
-    if job.task.clearest < 1:
-        clearest(corpus, job.task.clearest)
-
-
-def execute(job: Job, progress: Progress = Context.progress) -> RunResult:
-    """Run a job and write its folder, unless it has finished before."""
+def execute(job: Job, progress: Progress = Context.progress, *, stop_on_bad_input: bool = False) -> RunResult:
+    """Run a job and write its folder, unless it has finished before. Bad input can stop the caller, leaving no run."""
     if earlier := finished(job):
         return earlier
     from mbtibench.report.run_figures import draw_run
 
-    started = time.time()
     try:
         result = run_job(job, progress=progress)
         store.save(result, output_folder(job), draw_run)
         result.predictor = None  # a long sweep would otherwise hold every model
     except Exception as error:
+        if stop_on_bad_input and isinstance(error, InputError):
+            raise
         log.debug("job failed", exc_info=True)
-        reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-        result = RunResult(job.config(), _identity_if_known(job), status="failed", error=reason, started=started)
-        with suppress(OSError):  # on a full disk the table still shows it
-            if not finished(replace(job, force=False)):  # a forced rerun that fails must not destroy a success
-                store.save(result, output_folder(job))
+        # A forced rerun that fails must not take the place of a success.
+        keep = finished(replace(job, force=False)) is None
+        result = record_failure(job.config(), error, _identity_if_known(job), save=keep)
+    return result
+
+
+def record_failure(config: dict[str, Any], error: Exception, identity: str = "", *, save: bool = True) -> RunResult:
+    reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    result = RunResult(config, identity or _config_identity(config), status="failed", error=reason, started=time.time())
+    with suppress(OSError):  # on a full disk the table still shows it
+        if save:
+            store.save(result, Path(config["output_dir"]).expanduser())
     return result
 
 
@@ -87,4 +85,8 @@ def _identity_if_known(job: Job) -> str:
     try:
         return provenance.identity(job)
     except Exception:  # such as a hub model that cannot be reached
-        return digest(job.config())
+        return ""
+
+
+def _config_identity(config: dict[str, Any]) -> str:
+    return digest({name: value for name, value in config.items() if name != "force"})

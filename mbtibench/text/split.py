@@ -49,7 +49,7 @@ def _shards(posts: pa.LargeStringArray, most_bytes: int, at_least: int) -> list[
     _, offsets = string_bytes(posts)
     count = max(at_least, -(-int(offsets[-1]) // most_bytes))
     cuts = np.unique([0, *np.searchsorted(offsets, np.linspace(0, offsets[-1], count + 1)[1:-1]), len(posts)])
-    return [posts[start:end] for start, end in pairwise(cuts)]
+    return [posts[start:end] for start, end in pairwise(cuts)] or [posts]
 
 
 def _merge(shards: list[Chunked]) -> Chunked:

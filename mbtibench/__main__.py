@@ -1,0 +1,5 @@
+import sys
+
+from mbtibench.cli import main
+
+sys.exit(main())

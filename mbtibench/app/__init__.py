@@ -1,0 +1,1 @@
+"""Experiments from the command line. The only importer of Hydra."""

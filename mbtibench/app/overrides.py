@@ -1,0 +1,37 @@
+"""Quotes paths for Hydra, whose grammar breaks on spaces, commas, brackets and accents."""
+
+import os
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+FILE_KEYS = ("path", "split_file", "encoder")
+TEXT_KEYS = ("output_dir", "_column")
+
+
+def quote(override: str, sweeping: bool) -> str:
+    key, equals, value = override.partition("=")
+    if not equals or not key.endswith(FILE_KEYS + TEXT_KEYS) or key.startswith(("hydra", "~")):
+        return override
+    is_file = _exists(value)
+    if not is_file and (value == "null" or value.startswith(("'", '"', "[")) or "${" in value):
+        return override
+    values = _split_files(value) if sweeping and key.endswith(FILE_KEYS) and not is_file else [value]
+    return f"{key}=" + ",".join(map(literal, values))
+
+
+def literal(text: object) -> str:
+    return QuotedString(str(text).replace("${", r"\${"), Quote.single).with_quotes()
+
+
+def _split_files(value: str) -> list[str]:
+    """A comma separates two files, unless it is part of the name of one that exists."""
+    pieces, files = value.split(","), []
+    while pieces:
+        count = next((n for n in range(len(pieces), 1, -1) if _exists(",".join(pieces[:n]))), 1)
+        files.append(",".join(pieces[:count]))
+        del pieces[:count]
+    return files
+
+
+def _exists(path: str) -> bool:
+    return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111 - these return False for a name too long

@@ -1,0 +1,68 @@
+"""The command line. Heavy imports happen inside the verbs."""
+
+import os
+import sys
+
+from mbtibench.core.display import printable
+from mbtibench.core.errors import UserError
+
+VERBS = ("report", "ui", "sync", "audit", "export", "score", "predict", "doctor")
+HELP = """\
+mbtibench: which model predicts personality type from text, how well really, and at what cost?
+
+  mbtibench [KEY=VALUE ...]            one run, such as: data.path=mbti_1.csv model=xgboost
+  mbtibench -m [KEY=A,B ...]           a sweep, such as: -m model=tree,forest task=axes,types
+  mbtibench report [DIR]               the ranked table, and DIR/report.html
+  mbtibench ui [DIR]                   the MLflow UI, on 127.0.0.1
+  mbtibench sync [DIR]                 rebuild MLflow from the run folders
+  mbtibench audit FILE [OTHER]         class shares, label leakage, duplicates, overlap
+  mbtibench export FILE OUT.csv        ids, folds and masked posts, to predict elsewhere
+  mbtibench score FILE PREDICTIONS     put predictions made elsewhere on the board
+  mbtibench predict RUN_DIR FILE       or --text "..."
+  mbtibench doctor                     which device and library each stage would use, and why
+
+  data.path=FILE                       any corpus; without it, data picks one
+{groups}
+  text.mask                            strict, published, none
+  device                               auto, cpu, cuda
+  seed=0  output_dir=runs  force=true
+
+  --cfg job                            print every setting of a run, and stop
+  --config-dir DIR                     add your own config folder"""
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return _dispatch(arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again
+        return 1
+    except (UserError, OSError, MemoryError) as error:
+        print(f"mbtibench: {printable(error) or 'out of memory'}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nmbtibench: stopped. Finished runs are kept; repeat the command to go on.", file=sys.stderr)
+        return 130
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments and arguments[0] in VERBS:
+        from mbtibench.cli import verbs
+
+        return verbs.main(arguments)
+    if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
+        from mbtibench.core.presets import GROUPS, options
+
+        print(HELP.format(groups="\n".join(f"  {group:<37}{', '.join(options(group))}" for group in GROUPS)))
+        return 0
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        print(version("mbtibench"))
+        return 0
+    if arguments and "=" not in arguments[0] and not arguments[0].startswith(("-", "~")):
+        raise UserError(f"{arguments[0]!r} is neither KEY=VALUE nor a command; the commands are {', '.join(VERBS)}")
+    from mbtibench.app.main import main as run
+
+    return run(arguments)

@@ -1,0 +1,178 @@
+"""The commands other than running experiments."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mbtibench.core.display import printable
+from mbtibench.core.errors import UserError
+
+if TYPE_CHECKING:
+    from mbtibench.experiment.config import Job
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser("mbtibench")
+    commands = parser.add_subparsers(required=True)
+
+    def command(action: Any, *positionals: str, settings: bool = False) -> argparse.ArgumentParser:
+        epilog = "KEY=VALUE settings, as for a run, may follow." if settings else None
+        sub = commands.add_parser(action.__name__, description=action.__doc__, epilog=epilog)
+        sub.set_defaults(action=action, takes_settings=settings)
+        for name in positionals:
+            sub.add_argument(name.rstrip("?"), nargs="?" if name.endswith("?") else None)
+        return sub
+
+    command(report, "dir?")
+    command(ui, "dir?").add_argument("--port", type=int, default=5000)
+    command(sync, "dir?")
+    command(audit, "file", "other?", settings=True)
+    command(export, "file", "out", settings=True)
+    command(score, "file", "predictions", settings=True).add_argument("--name", help="default: the file's name")
+    predicting = command(predict, "run_dir", "file?", settings=True)
+    predicting.add_argument("--text", help="one author's text; ||| separates posts")
+    predicting.add_argument("--json", action="store_true", help="one JSON object per author")
+    predicting.add_argument("--trust-code", action="store_true", help="import the module of a user's own model")
+    command(doctor, settings=True)
+
+    settings = [a for before, a in zip(["", *arguments], arguments, strict=False) if _is_setting(a, before)]
+    options = parser.parse_args([argument for argument in arguments if argument not in settings])
+    if settings and not options.takes_settings:
+        raise UserError(f"{arguments[0]} takes no settings, only a folder")
+    options.settings = settings
+    return options.action(options) or 0
+
+
+def report(options: argparse.Namespace) -> None:
+    """Print the ranked table, and write DIR/report.html with its tables and figures."""
+    from mbtibench import store
+    from mbtibench.app.session import MlflowView
+    from mbtibench.report.page import write_report
+    from mbtibench.report.terminal import show_runs
+
+    folder = _output_folder(options)
+    show_runs(store.load_all(folder, on_damaged=_warn))
+    print(f"\nReport: {printable(write_report(folder))}")
+    MlflowView(folder).update()
+
+
+def sync(options: argparse.Namespace) -> None:
+    """Log every run folder that MLflow lacks."""
+    from mbtibench import tracking
+
+    print(f"Added to MLflow: {tracking.sync(_output_folder(options), recheck=True, warn=_warn)}")
+
+
+def ui(options: argparse.Namespace) -> int:
+    """Serve the MLflow UI on 127.0.0.1."""
+    from mbtibench import tracking
+
+    folder = _output_folder(options)
+    tracking.sync(folder, warn=_warn)
+    if tracking.tracking_uri(folder).startswith("http"):
+        print("The runs are on the server that MLFLOW_TRACKING_URI names; open that address.")
+        return 0
+    address = f"http://127.0.0.1:{options.port}"
+    print(f"MLflow: {address}\nAccuracy against time: {address}{tracking.comparison_link(folder)}", flush=True)
+    command = tracking.server_command(folder, options.port)
+    if os.name == "posix":
+        os.execv(command[0], command)  # so that signals reach the server itself
+    return subprocess.call(command)
+
+
+def audit(options: argparse.Namespace) -> None:
+    """Show class shares, label leakage and duplicates, and the overlap with a second file."""
+    from mbtibench.cli.show import show_audit
+    from mbtibench.data.layout import read_corpus
+    from mbtibench.data.settings import DataSettings
+    from mbtibench.data.sources import load
+    from mbtibench.experiment.audit import audit as audit_corpus
+
+    corpus = load(_job(options).data)
+    show_audit(audit_corpus(corpus, read_corpus(options.other, DataSettings(), labelled=False) if options.other else None))
+
+
+def export(options: argparse.Namespace) -> None:
+    """Write each author's id, fold and masked posts, with a fingerprint, as CSV or JSON Lines."""
+    from mbtibench.experiment.outside import export as export_posts
+
+    print(f"Wrote {export_posts(_job(options), Path(options.out)):,} authors to {printable(options.out)}")
+
+
+def score(options: argparse.Namespace) -> None:
+    """Score predictions made elsewhere, and rank them with the runs in output_dir."""
+    from mbtibench import store
+    from mbtibench.app.session import MlflowView
+    from mbtibench.experiment.outside import score as score_file
+    from mbtibench.experiment.sweep import output_folder
+    from mbtibench.report.run_figures import draw_run
+    from mbtibench.report.terminal import show_runs
+
+    job = _job(options)
+    result = score_file(job, Path(options.predictions), options.name)
+    store.save(result, output_folder(job), draw_run)
+    runs = store.load_all(output_folder(job), on_damaged=_warn)
+    show_runs([run for run in runs if run.data.get("content_sha256") == result.data["content_sha256"]])
+    MlflowView(output_folder(job)).update()
+
+
+def predict(options: argparse.Namespace) -> None:
+    """Predict with a run's model, after the run's own text steps."""
+    from mbtibench import store
+    from mbtibench.cli.show import measured_score, show_predictions
+    from mbtibench.data.layout import read_corpus
+    from mbtibench.data.settings import DataSettings
+    from mbtibench.experiment.predict import predict as predict_authors
+
+    if (options.file is None) == (options.text is None):
+        raise UserError('give either a file or --text "..."')
+    run, authors = store.load(Path(options.run_dir)), [options.text]
+    if options.file:
+        authors = read_corpus(options.file, _job(options).data if options.settings else DataSettings(), labelled=False)
+    predictions = predict_authors(run, authors, trust_code=options.trust_code)
+    if options.json:
+        print("\n".join(map(json.dumps, predictions)))
+    else:
+        show_predictions(run, predictions)
+    print(printable(measured_score(run)), file=sys.stderr if options.json else sys.stdout)
+
+
+def doctor(options: argparse.Namespace) -> None:
+    """Show which device and library each stage would use, and why."""
+    from mbtibench.cli.show import show_doctor
+
+    show_doctor(_job(options))
+
+
+def _is_setting(argument: str, before: str) -> bool:
+    looks_like_one = re.match(r"[+~]*[A-Za-z_][\w./]*=", argument) and before not in ("--text", "--name")
+    return bool(looks_like_one) and not os.path.exists(argument)  # noqa: PTH110 - False for a name too long
+
+
+def _job(options: argparse.Namespace) -> "Job":
+    from mbtibench.app.compose import Composer
+    from mbtibench.app.overrides import literal, quote
+    from mbtibench.experiment.config import Job
+
+    file = [f"data.path={literal(options.file)}"] if getattr(options, "file", None) else []
+    return Job.from_config(Composer(None).compose([quote(setting, False) for setting in options.settings] + file))
+
+
+def _output_folder(options: argparse.Namespace) -> Path:
+    from mbtibench import store
+
+    folder = Path(options.dir or "runs").expanduser()
+    if (folder / store.RESULT).exists():
+        raise UserError(f"{folder} is one run; name the folder that holds it")
+    if not store.run_folders(folder):
+        raise UserError(f"there are no runs in {folder}; start one with `mbtibench model=linear`")
+    return folder
+
+
+def _warn(message: str) -> None:
+    print(f"Warning: {printable(message)}", file=sys.stderr)
