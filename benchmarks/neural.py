@@ -36,7 +36,7 @@ from mbtibench.text.tokenize import tokenize
 OURS = "ours"
 AUTHORS = {  # in one pass
     "cpu": {"cnn": 512, "bilstm": 192, "bert": 8, "embedding": 32},
-    "cuda": {"cnn": 3000, "bilstm": 3000, "bert": 320, "embedding": 1000},
+    "cuda": {"cnn": 3000, "bilstm": 1600, "bert": 320, "embedding": 400},
 }
 Rates = dict[str, np.ndarray]  # authors per second in each pass, by contender
 
@@ -100,13 +100,13 @@ def training_rates(name: str, setup: Setup, with_peers: bool = True) -> Rates:
         check_scores(model.module.to(setup.device), model.source(x[np.arange(2)]), peers[label], setup.device)
 
     seconds: dict[str, list[float]] = {label: [] for label in (OURS, *peers)}
-    random, started = np.random.default_rng(0), 0.0
+    started = 0.0
 
     def after_our_epoch(*_: Any) -> None:  # Lightning's own loop is what is timed, so the peers run from inside it
         nonlocal started
         seconds[OURS].append(time.perf_counter() - started)
         for label, peer in peers.items():
-            seconds[label].append(timed(partial(peer.epoch, model.batch_size, random)))
+            seconds[label].append(timed(partial(peer.epoch, model.batch_size)))
         started = time.perf_counter()
 
     train(Learner(model.module, model, (source, y), None, Context(2, placement=placement, curve=after_our_epoch)))

@@ -1,6 +1,7 @@
 """The same networks as a plain PyTorch script trains them: each batch is padded to its longest post.
 
-The peers get every simple advantage: tokens are padded once and wait on the device, and no loader is involved.
+The peers get every simple advantage: tokens are padded once and wait on the device, no loader is involved, and every
+pass has the same batches, so the kernels for their shapes are built during the warm-up.
 """
 
 import copy
@@ -72,9 +73,9 @@ class PlainLoop:
         real = torch.arange(width, device=self.device) < self._send(lengths)[:, None]
         return self.network(self.ids[self._send(chosen), :width], real, lengths, self._send(owners), len(rows))
 
-    def epoch(self, batch_size: int, random: np.random.Generator) -> None:
+    def epoch(self, batch_size: int) -> None:
         self.network.train()
-        for rows in np.array_split(random.permutation(len(self.labels)), -(-len(self.labels) // batch_size)):
+        for rows in np.array_split(np.arange(len(self.labels)), -(-len(self.labels) // batch_size)):
             with torch.autocast(self.device, torch.bfloat16, enabled=self.bf16):
                 scores = self.scores(rows)
             labels = self.labels[self._send(torch.from_numpy(rows))]

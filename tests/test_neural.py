@@ -51,13 +51,6 @@ def tokens_of(corpus):
     return tokenize(corpus, TextSettings(**presets.compose()["text"]), cached=False)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def private_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MBTIBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
-
-
 @pytest.fixture(scope="module")
 def planted():
     """Short posts, each with one word that gives an axis away; labels are balanced."""
@@ -122,7 +115,13 @@ def recipe(small_encoder):
     def make(kind, features=None, **settings):
         model = {"name": kind, "epochs": 6, "batch_size": 16, "learning_rate": 0.01}
         if kind in ("frozen", "finetune"):
-            model |= {"name": "bert", "mode": kind, "encoder": small_encoder, "encoder_learning_rate": 0.003}
+            model |= {
+                "name": "bert",
+                "mode": kind,
+                "encoder": small_encoder,
+                "encoder_learning_rate": 0.003,
+                "epochs": 12,
+            }
         config = presets.compose(model=model | settings, features=features or {})
         return Recipe(config["features"], config["model"])
 
@@ -321,14 +320,15 @@ def test_the_example_network_joins_with_one_file(monkeypatch):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("kind", KINDS)
-def test_fitted_on_a_gpu_it_predicts_on_a_cpu(kind, recipe, planted, tmp_path):
+def test_fitted_on_a_gpu_it_predicts_on_a_cpu(kind, recipe, planted, tmp_path, monkeypatch):
+    monkeypatch.setenv("MBTIBENCH_CACHE", str(tmp_path / "gpu"))
+    cache.forget()
     fit = Fit(recipe(kind), *planted, placement=GPU)
     assert fit.score(*planted) > 0.9
     expected = fit.predict(planted[0], TEST)
     fit.reload(tmp_path)
     cache.forget()
-    for stored in cache.cache_folder().glob("embeddings"):
-        shutil.rmtree(stored)
+    monkeypatch.setenv("MBTIBENCH_CACHE", str(tmp_path / "cpu"))
     # A frozen encoder runs in bf16, which the two devices round differently.
     np.testing.assert_allclose(fit.predict(planted[0], TEST), expected, atol=0.03 if kind == "frozen" else 1e-4)
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import torch
 from safetensors import SafetensorError
 from tokenizers import Tokenizer
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
 from mbtibench.core.errors import UserError
@@ -98,6 +99,13 @@ def subwords(tokens: Tokens, tokenizer: Tokenizer, config: Any) -> Sequences:
     return posts.windows(longest - len(before) - len(after)).framed(before, after)
 
 
+def post_states(encoder: Any, ids: torch.Tensor, real: torch.Tensor | None = None) -> torch.Tensor:
+    """(posts, tokens, width)"""
+    # Any fused attention but cuDNN's, which compiles a plan for every new shape.
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        return encoder(input_ids=ids, attention_mask=real).last_hidden_state
+
+
 @torch.inference_mode()
 def embed(posts: Sequences, encoder: Any, progress: Callable[[str, int, int], None] | None = None) -> np.ndarray:
     """(authors, width): the mean over each post's tokens, at unit length, averaged over the author's posts."""
@@ -116,7 +124,7 @@ def embed(posts: Sequences, encoder: Any, progress: Callable[[str, int, int], No
         for start in range(first, end, size):
             batch = slice(start, min(start + size, end))
             block = ids[starts[batch, None] + torch.arange(length, device=device)].long()
-            means = encoder(input_ids=block).last_hidden_state.mean(dim=1).float()
+            means = post_states(encoder, block).mean(dim=1).float()
             sums.index_add_(0, owners[batch], torch.nn.functional.normalize(means))
             if progress:
                 progress("embedding", int(done[batch.stop]), int(done[-1]))

@@ -38,7 +38,7 @@ class Neural(Model):
     class_weights: bool
     precision: Literal["auto", "bf16", "fp32"]
 
-    stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch", gpu_from_authors=500)
+    stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch", gpu_from_authors=2_000)
     wants_validation: ClassVar[bool] = True
 
     def __post_init__(self) -> None:

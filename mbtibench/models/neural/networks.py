@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mbtibench.features.encoder import post_states
 from mbtibench.models.neural.batches import Batch
 
 
@@ -124,7 +125,7 @@ class FineTuned(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         posts = []
         for ids, real in batch.blocks:
-            states = self.encoder(input_ids=ids, attention_mask=real).last_hidden_state
+            states = post_states(self.encoder, ids, real)
             posts.append((states * real[..., None]).sum(dim=1) / real.sum(dim=1, keepdim=True))
         with torch.autocast(batch.owners.device.type, enabled=False):
             return self.head(batch.mean_over_posts(posts))
