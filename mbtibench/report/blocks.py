@@ -1,0 +1,47 @@
+"""What a report is made of. Every string in these is plain text: each output format escapes it in its own way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from matplotlib.figure import Figure
+
+from mbtibench.report.terminal import percent
+
+
+@dataclass(eq=False)
+class Table:
+    name: str  # of its files; never the user's text
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    folded: bool = False  # shown on a click
+
+
+@dataclass(eq=False)
+class Picture:
+    name: str
+    caption: str
+    figure: Figure
+
+
+@dataclass(eq=False)
+class Caveat:
+    text: str
+
+
+Block = str | Caveat | Table | Picture  # a string is a paragraph
+
+
+@dataclass(eq=False)
+class Section:
+    name: str  # the start of its files' names
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+
+
+def with_interval(value: float | None, interval: tuple[float, float]) -> str:
+    return f"{percent(value)} [{percent(interval[0])}, {percent(interval[1])}]"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,0 +1,164 @@
+"""One board of comparable runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from mbtibench.evaluation.metrics import HEADLINE
+from mbtibench.report import charts
+from mbtibench.report.blocks import Block, Caveat, Picture, Table, with_interval
+from mbtibench.report.board import Board, Entry
+from mbtibench.report.charts import Bar, BarPanel
+from mbtibench.report.run_figures import confusion_figure
+from mbtibench.report.sections import corpus, inspection
+from mbtibench.report.terminal import percent
+
+MOST_SERIES, MOST_POINTS = 12, 24
+INTERVALS = "Vertical lines are 95 % intervals over authors."
+
+
+def blocks(board: Board) -> list[Block]:
+    ranked, labels = [entry for entry in board.entries if entry.rank is not None], names(board)
+    by_task = {task: [e for e in ranked if e.runs[0].task_name == task] for task in ("axes", "types")}
+    drawn = (by_task["axes"] or ranked)[:MOST_SERIES]
+    found: list[Block] = [*map(Caveat, board.notes), ranking(board)]
+    if len(ranked) > 1:
+        found += time_figure(board)
+    found += [_method_bars(drawn, labels), *_task_bars(by_task["axes"], by_task["types"], labels)]
+    found.append(_pole_bars(drawn[0], labels[drawn[0]]))
+    for task, entries in by_task.items():
+        for best in entries[:1]:
+            caption = f"Confusion matrices of {labels[best]}, the best with task={task}{inspection.which_seed(best)}."
+            found.append(Picture(f"confusion-{task}", caption, confusion_figure(best.runs[0])))
+    found += inspection.blocks(ranked, labels)
+    return [*found, _trait_table(board, labels), _pole_table(board, labels), *_soft_table(board, labels)]
+
+
+def names(board: Board) -> dict[Entry, str]:
+    """A distinct name for each entry."""
+    labels = {entry: entry.label + ", 16-way" * (entry.runs[0].task_name == "types") for entry in board.entries}
+    uses = Counter(labels.values())
+    return {e: label + f" (row {row})" * (uses[label] > 1) for row, (e, label) in enumerate(labels.items(), 1)}
+
+
+def ranking(board: Board) -> Table:
+    columns = ("rank", "model", "macro-F1 [95 %]", "majority", "accuracy", "majority", "whole type", "majority")
+    rows = []
+    for entry, label in names(board).items():
+        scores = [
+            percent(entry.score(prefix + metric))
+            for metric in (HEADLINE, "mean/accuracy", "type/accuracy")
+            for prefix in ("", "baseline/")
+        ]
+        scores[0] = with_interval(entry.headline, entry.intervals[HEADLINE])
+        place = f"{entry.rank}{'=' * entry.tied}" if entry.rank else ""  # a leading = would be a formula
+        seconds = "" if entry.seconds is None else f"{entry.seconds:.1f}"
+        rows.append([place, label, *scores, seconds, entry.device, "; ".join(entry.flags)])
+    caption = (
+        f"{board.title}. Percent; macro-F1 and accuracy are means over the traits. Equal ranks are ties in a paired, "
+        "Holm-corrected test. Intervals are over authors, conditional on the fitted models."
+    )
+    return without_empty_columns(Table("ranking", caption, (*columns, "seconds", "device", "notes"), rows))
+
+
+def without_empty_columns(table: Table) -> Table:
+    kept = [index for index in range(len(table.columns)) if any(row[index] for row in table.rows)]
+    rows = [[row[index] for index in kept] for row in table.rows]
+    return Table(table.name, table.caption, [table.columns[index] for index in kept], rows, table.folded)
+
+
+def time_figure(board: Board) -> list[Block]:
+    timed = [(label, e.seconds, _bar(e, HEADLINE)) for e, label in names(board).items() if e.seconds and e.rank]
+    if not timed:
+        return []
+    figure = charts.score_against_time(timed[:MOST_POINTS], board.entries[0].score(f"baseline/{HEADLINE}") or 0)
+    caption = f"Score against wall time ({board.title}). Times charge cached stages their original cost. {INTERVALS}"
+    return [Picture("score-time", caption + f" The best {MOST_POINTS} are shown." * (len(timed) > MOST_POINTS), figure)]
+
+
+def _bar(entry: Entry, metric: str) -> Bar:
+    return Bar(entry.score(metric) or 0, entry.intervals.get(metric))
+
+
+def _method_bars(entries: Sequence[Entry], labels: dict[Entry, str]) -> Picture:
+    run = entries[0].runs[0]
+    traits = [trait.name for trait in run.traits]
+    series = {labels[entry]: [_bar(entry, f"{trait}/macro_f1") for trait in traits] for entry in entries}
+    panel = BarPanel("", traits, series, [entries[0].score(f"baseline/{trait}/macro_f1") for trait in traits])
+    caption = f"Macro-F1 of the leading methods on each trait of {corpus.name(run)}. {INTERVALS}"
+    return Picture("methods", caption, charts.bars([panel], "macro-F1"))
+
+
+def _task_bars(by_axis: Sequence[Entry], by_type: Sequence[Entry], labels: dict[Entry, str]) -> list[Block]:
+    pairs = [(a, t) for a in by_axis for t in by_type if a.label == t.label][:MOST_SERIES]
+    if not pairs:
+        return []
+    panels = [
+        BarPanel(
+            title,
+            [labels[axes] for axes, _ in pairs],
+            {
+                "one 16-way model": [_bar(types, metric) for _, types in pairs],
+                "a model per axis": [_bar(axes, metric) for axes, _ in pairs],
+            },
+            [axes.score(f"baseline/{metric}") for axes, _ in pairs],
+        )
+        for title, metric in (("All four letters right", "type/accuracy"), ("Mean over the axes", "mean/accuracy"))
+    ]
+    caption = (
+        "16-way against per-axis accuracy. Both kinds of model are scored in both ways: one letter is an easier "
+        f"question than four, so only bars within a panel compare. {INTERVALS}"
+    )
+    return [Picture("tasks", caption, charts.bars(panels, "accuracy"))]
+
+
+def _poles(entry: Entry) -> list[tuple[str, str]]:
+    return [(trait.name, pole) for trait in entry.runs[0].traits for pole in trait.poles]
+
+
+def _pole_bars(entry: Entry, label: str) -> Picture:
+    poles = _poles(entry)
+    series = {
+        measure: [Bar(entry.score(f"{trait}/{measure}_{pole}") or 0) for trait, pole in poles]
+        for measure in ("precision", "recall")
+    }
+    matrices = [entry.runs[0].confusion[trait.name] for trait in entry.runs[0].traits]
+    shares = [sum(row) / sum(map(sum, matrix)) for matrix in matrices for row in matrix]
+    groups = [inspection.pole_name(trait, pole) for trait, pole in poles]
+    figure = charts.bars([BarPanel("", groups, series, shares)], "score", baseline="precision of a blind guess")
+    return Picture("poles", f"Precision and recall of {label} for each pole.", figure)
+
+
+def _trait_table(board: Board, labels: dict[Entry, str]) -> Table:
+    first = board.entries[0]
+    metrics = {
+        f"{trait.name} {title}": f"{trait.name}/{measure}"
+        for title, measure in (("F1", "macro_f1"), ("acc.", "accuracy"), ("AUC", "auc"))
+        for trait in first.runs[0].traits
+    }
+    return _metric_table("traits", "Macro-F1, accuracy and AUC on each trait, in percent.", metrics, labels)
+
+
+def _pole_table(board: Board, labels: dict[Entry, str]) -> Table:
+    metrics = {
+        f"{inspection.pole_name(trait, pole)} {title}": f"{trait}/{measure}_{pole}"
+        for trait, pole in _poles(board.entries[0])
+        for title, measure in (("prec.", "precision"), ("rec.", "recall"))
+    }
+    return _metric_table("poles", "Precision and recall for each pole, in percent.", metrics, labels)
+
+
+def _soft_table(board: Board, labels: dict[Entry, str]) -> list[Block]:
+    if board.entries[0].score("mean/soft_mae") is None:
+        return []
+    targets = [*(trait.name for trait in board.entries[0].runs[0].traits), "mean"]
+    metrics = {f"{target} {m.upper()}": f"{target}/soft_{m}" for m in ("mae", "rmse") for target in targets}
+    caption = "Error of the probabilities against the soft labels, in points; lower is better."
+    return [_metric_table("soft-labels", caption, metrics, labels, "predict the mean")]
+
+
+def _metric_table(
+    name: str, caption: str, metrics: dict[str, str], labels: dict[Entry, str], baseline: str = "majority baseline"
+) -> Table:
+    rows = [[label, *(percent(entry.score(metric)) for metric in metrics.values())] for entry, label in labels.items()]
+    rows.append([baseline, *(percent(next(iter(labels)).score(f"baseline/{metric}")) for metric in metrics.values())])
+    return without_empty_columns(Table(name, caption, ["model", *metrics], rows, folded=True))
