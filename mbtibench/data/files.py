@@ -108,9 +108,10 @@ def _unpack(file: Path) -> tuple[str, bytes]:
 
 
 def _open_text(data: bytes, name: str) -> io.TextIOWrapper:
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
+    )
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # it fits almost any bytes
     if match is None:
         raise UserError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return io.TextIOWrapper(io.BytesIO(data), "utf_8_sig" if match.encoding == "utf_8" else match.encoding, newline="")

@@ -31,10 +31,10 @@ _FORMS = (
     "[EI][NS*?_-][TF*?_-][JP]|[EI][NS*?_][TF][*?_]|[*?_][NS][*?_][JP]",
     "(?:[EI][NS][TF]|[NS][TF][JP]|x[NS][TF]|x[TF][JP]|[EI][NS]x|[NS]x[JP]|[NS][TF]x)s?",
     "(?-i:[EI][NSTF][JP]s|(?:[EI][TF]|[EI]N)[JP])",  # an axis skipped; capitals only, for "its" and "esp"
+    f"(?:so[/-]?)?(?:sx|sp)(?:[/-]?{_INSTINCT}){{0,2}}",  # before the pairs, which would take its "sp" alone
     "(?:[NS][TFJP]|[TF][JP])s?|[EI]Js?|(?-i:[EI]Ps?)",
     f"(?:{_FUNCTION}){{1,4}}(?:dom|aux|user)?|(?-i:(?:N[ie]|F[ie]|Te|Se)s)|{_FUNCTION}(?:dom|user)s",
     rf"(?:[1-9]w[1-9](?:/?w[1-9])?){{1,3}}(?:s|{_INSTINCT}{{1,2}})?",
-    f"(?:so[/-]?)?(?:sx|sp)(?:[/-]?{_INSTINCT}){{0,2}}",
     "(?-i:(?:ILE|SEI|ESE|LII|EIE|LSI|SLE|IEI|SEE|ILI|LIE|ESI|LSE|EII|IEE|SLI)s?)",
 )
 _SUFFIX = rf"(?:/[EINSTFJP])*(?:{_APOSTROPHE}s|\(s\)|-?(?:ness|ish|like|esque|doms?|aux))?"

@@ -1,0 +1,165 @@
+import gzip
+import json
+import sys
+import types
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mbtibench
+from mbtibench import UserError
+from mbtibench.core.traits import KAGGLE_COUNTS, TYPES, type_indices
+from mbtibench.data import duplicates, files, layout, synthetic
+from tests.support import rows_of, words_of, write_corpus, write_csv
+
+AUTHORS = [("INFP", ['Café, "quoted"; it’s naïve', "two\nlines"]), ("ESTJ", ["NA", "null"]), ("INTJ", ["=1+1", "x" * 30_000])]
+TABLE = [("type", "posts"), *((code, "|||".join(posts)) for code, posts in AUTHORS)]
+FRAME = pd.DataFrame(TABLE[1:], columns=TABLE[0])
+
+
+def zipped(path):
+    with zipfile.ZipFile(path / "a.zip", "w") as archive:
+        archive.write(write_csv(path / "a.csv", TABLE), "mbti_1.csv")
+
+
+PER_POST = [(f"u{i}", posts[n], code) for n in (0, 1) for i, (code, posts) in enumerate(AUTHORS)]
+WRITERS = {
+    "clean.csv": lambda p: write_csv(p, TABLE),
+    "bom.csv": lambda p: write_csv(p, TABLE, "utf-8-sig"),
+    "utf16.tsv": lambda p: write_csv(p, TABLE, "utf-16", delimiter="\t"),
+    "windows.csv": lambda p: write_csv(p, TABLE, "cp1252", delimiter=";"),
+    "title.csv": lambda p: write_csv(p, [["Posts"], ["exported, today"], [], TABLE[0], [], ["", ""], *TABLE[1:], []]),
+    "names.csv": lambda p: write_csv(p, [("n", " Body ", "MBTI"), *((1, t, f" {c.lower()}-t ") for c, t in TABLE[1:])]),
+    "axes.csv": lambda p: write_csv(p, [("text", "E/I", "sn", "T_F", "JP"), *((t, *c) for c, t in TABLE[1:])]),
+    "per_post.csv": lambda p: write_csv(p, [("User", "comment", "label"), *PER_POST]),
+    "a.csv.gz": lambda p: p.write_bytes(gzip.compress(write_csv(p, TABLE).read_bytes())),
+    "a.zip": lambda p: zipped(p.parent),
+    "a.jsonl": lambda p: p.write_text("\n\n".join(json.dumps({"posts": t, "Type": c}) for c, t in AUTHORS)),
+    "a.parquet": FRAME.to_parquet,
+    "a.xlsx": lambda p: FRAME.assign(posts=" " + FRAME.posts).to_excel(p, startrow=2),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_way_of_saving_gives_the_same_corpus(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    corpus = mbtibench.load(tmp_path / name)
+    assert rows_of(corpus) == AUTHORS
+    assert corpus.content_sha256 == mbtibench.load(write_csv(tmp_path / "reference.csv", TABLE)).content_sha256
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="|\r"), min_size=1).filter(str.strip), min_size=1))
+def test_any_text_survives_a_csv(tmp_path_factory, texts):
+    path = write_csv(tmp_path_factory.mktemp("csv") / "a.csv", [("type", "posts"), *(("INFP", text) for text in texts)])
+    assert mbtibench.load(path).posts.to_pylist() == [text.strip() for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "is empty"),
+        ("a.csv", "type,posts\n", "no rows"),
+        ("a.csv", "type,posts\nINFP,\n", "corpus is empty"),
+        ("a.csv", "type,words\nINFP,hi\n", "text column.*'words'"),
+        ("a.csv", "kind,posts\nINFP,hi\n", "no label column"),
+        ("a.csv", "type,posts\nINFP,hi\n\nINXP,ho\n", "row 4: 'INXP' is not an MBTI type"),
+        ("a.csv", "type,posts\nINFP,hi, there\n", "row 2: 3 cells"),
+        ("a.csv", 'type,posts\nINFP,"hi\nINTJ,ho\n', "row 2: a quoted cell"),
+        ("a.csv", "user,type,text\na,INFP,hi\nb,INTJ,ho\na,ENFP,he\n", "row 4.*conflicting labels.*row 2"),
+        ("a.csv", "user,type,text\na,INFP,hi\n,INFP,ho\n", "row 3.*needs its author"),
+        ("a.csv", "type,text,body\nINFP,hi,ho\n", "data.text_column"),
+        ("a.csv", "type,mbti,text\nINFP,INTJ,ho\n", "data.type_column"),
+        ("a.csv", "IE,NS,TF,JP,text\n1,0,1,0,hi\n", "must be I or E"),
+        ("a.jsonl", '{"type": "INFP", "text": "hi"}\n[1]\n', "row 2: not a JSON object"),
+        ("a.zip", "no archive", "damaged"),
+        ("a.csv.gz", "no archive", "damaged"),
+        ("a.parquet", "no table", "damaged"),
+        ("a.xlsx", "no sheet", "spreadsheet"),
+    ],
+)
+def test_bad_input_names_its_cause(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(UserError, match=message):
+        mbtibench.load(tmp_path / name)
+
+
+def test_a_file_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_BYTES", 10**6)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"a" * 10**7))
+    with pytest.raises(UserError, match="limit"):
+        mbtibench.load(tmp_path / "a.csv.gz")
+
+
+def test_settings_name_other_columns_and_cells_may_be_very_long(tmp_path):
+    path = write_csv(tmp_path / "a.csv", [("who", "said", "is"), ("a", "y" * 10**6, "INFP"), ("a", "z", "INFP")])
+    corpus = mbtibench.load(path, text_column="Said", type_column="is", author_column="who")
+    assert rows_of(corpus) == [("INFP", ["y" * 10**6, "z"])]
+
+
+def test_single_posts_without_authors_are_noted_in_the_result(tmp_path, planted):
+    path = write_csv(tmp_path / "a.csv", [("type", "text"), *((code, posts[1]) for code, posts in rows_of(planted))])
+    assert layout.UNGROUPED in mbtibench.run(data={"path": path}, model="majority").notes
+    assert not mbtibench.load(write_corpus(tmp_path / "b.csv", planted)).notes
+
+
+def test_other_binary_traits_run_without_the_types(tmp_path, planted):
+    rows = [(" ".join(p), "ny"[a], "NY"[b]) for (_, p), (a, _, b, _) in zip(rows_of(planted), planted.labels, strict=True)]
+    corpus = mbtibench.load(write_csv(tmp_path / "big5.csv", [("TEXT", "cEXT", "cNEU"), *rows]))
+    result = mbtibench.run(corpus, model="linear")
+    assert result.metrics["cneu/recall_yes"] > 0.8
+    assert "type/accuracy" not in result.metrics
+    with pytest.raises(UserError, match="task=axes"):
+        mbtibench.run(corpus, task="types")
+
+
+def test_soft_labels_follow_the_second_letter_of_their_name(tmp_path):
+    record = {"posts": ["hi"], "hardlabels": {"E/I": "I", "S/N": "S", "T/F": "F", "J/P": "J"}}
+    path = tmp_path / "a.jsonl"
+    path.write_text(json.dumps(record | {"softlabels": {"E/I": 0.9, "S/N": 0.2, "T/F": 0.6, "J/P": 0.0}}))
+    corpus = mbtibench.load(path)
+    np.testing.assert_allclose(corpus.soft_labels, [[0.1, 0.8, 0.6, 0.0]])
+    np.testing.assert_allclose(corpus.clarity, [[24, 18, 6, 30]])
+    path.write_text(json.dumps(record | {"softlabels": {"E/I": 0.1, "S/N": 0.2, "T/F": 0.6, "J/P": 0.0}}))
+    with pytest.raises(UserError, match="contradicts"):
+        mbtibench.load(path)
+
+
+def test_the_generator_has_kaggles_shares_and_the_stated_signal():
+    corpus = mbtibench.synthetic(authors=1500, posts=4, signal=0.2, seed=3)
+    shares = np.bincount(type_indices(corpus.labels), minlength=16) / len(corpus)
+    np.testing.assert_allclose(shares, [KAGGLE_COUNTS[code] / 8675 for code in TYPES], atol=0.001)
+    markers = [[set(words) for words in axis] for axis in synthetic.marker_words()]
+    votes = [[sum(w in b for w in words) > sum(w in a for w in words) for a, b in markers] for words in words_of(corpus)]
+    assert (votes == corpus.labels).mean() == pytest.approx(synthetic.best_accuracy(0.2), abs=0.02)
+    assert synthetic.generate(1500, 4, 0.2, 3).text_sha256 == corpus.text_sha256 != synthetic.generate(1500, 4, 0.2, 4).text_sha256
+    assert "https://" in (text := " ".join(corpus.posts.to_pylist())) and "INFP" in text
+
+
+def test_duplicates_are_found_after_edits_and_reordering(planted):
+    posts = [posts for _, posts in rows_of(planted)[:30]]
+    posts += [[post.upper() + "!" for post in posts[0]], [*posts[1][::-1], "and one more"], [], []]
+    corpus = mbtibench.from_texts(posts)
+    matches = duplicates.find_matches(corpus)
+    assert (matches.exact.tolist(), matches.near.tolist()) == ([[0, 30]], [[1, 31]])
+    assert duplicates.duplicate_groups(corpus).tolist() == [*range(30), 0, 1, 32, 33]
+
+
+def test_kaggle_is_fetched_once_and_a_failure_names_the_manual_step(tmp_path, monkeypatch, planted):
+    monkeypatch.setenv("MBTIBENCH_CACHE", str(tmp_path / "cache"))
+    hub = types.SimpleNamespace(dataset_download=lambda handle: 1 / 0)
+    monkeypatch.setitem(sys.modules, "kagglehub", hub)
+    with pytest.raises(UserError, match=r"by hand.*data.path=mbti_1.csv"):
+        mbtibench.run(data="kaggle")
+    write_corpus(tmp_path / "mbti_1.csv", planted)
+    hub.dataset_download = {"datasnaek/mbti-type": str(tmp_path)}.pop
+    for _ in range(2):
+        assert mbtibench.run(data="kaggle", model="majority").data["synthetic"] is False
+
+
+def test_the_real_corpora_overlap(real_data):
+    settings = {"path": real_data / "kaggle_3045.csv", "test_path": real_data / "softlabels_286.jsonl"}
+    assert 64 <= 3045 + 286 - len(mbtibench.load(**settings)) <= 72
