@@ -1,6 +1,7 @@
 """Figures from plain numbers. Scores come as fractions and are drawn as percent."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
@@ -18,6 +20,7 @@ from mbtibench.report.canvas import COLOURS, GREY, INK, WIDTH, short
 MAJORITY = "majority"
 _BASELINE: Any = {"color": INK, "linestyle": (0, (4, 2)), "linewidth": 0.9}
 _MARK: Any = {"marker": "D", "markersize": 3.2, "linestyle": "", "color": INK, "markerfacecolor": "white"}
+LEGEND_CHARACTERS = 108  # across a figure
 HATCHES = ("", "////", "....", "xxxx")
 
 
@@ -42,7 +45,7 @@ def bars(panels: Sequence[BarPanel], measure: str, baseline: str = "majority bas
     looks: dict[str, Any] = {
         name: {"facecolor": GREY if name == MAJORITY else COLOURS[index % len(COLOURS)], "edgecolor": "white"}
         | {"hatch": HATCHES[index // len(COLOURS) % len(HATCHES)], "linewidth": 0.4}
-        for index, name in enumerate(names)
+        for index, name in enumerate([*sorted(set(names) - {MAJORITY}), MAJORITY])  # a name keeps its colour
     }
     figure, grid = _panels(len(panels), 1, 2.1)
     for axes, panel in zip(grid, panels, strict=True):
@@ -63,7 +66,7 @@ def bars(panels: Sequence[BarPanel], measure: str, baseline: str = "majority bas
         axes.set(title=short(panel.title, 70), ylabel=f"{measure} (%)", ylim=(0, 100))
         axes.tick_params(axis="x", length=0)
         axes.grid(axis="y")
-    keys: list[tuple[Any, str]] = [(Patch(**looks[name]), short(name, 44)) for name in names]
+    keys: list[tuple[Any, str]] = [(Patch(**looks[name]), _wrapped(name)) for name in names]
     if any(panel.baselines for panel in panels):
         keys.append((Line2D([], [], **_BASELINE), baseline))
     if any(bar and bar.published is not None for p in panels for values in p.series.values() for bar in values):
@@ -94,13 +97,14 @@ def donut(counts: Mapping[str, int]) -> Figure:
 
 def score_against_time(points: Sequence[tuple[str, float, Bar]], baseline: float) -> Figure:
     """Points are (label, seconds, score). They are named in a legend, since close scores would pile their labels up."""
-    figure = Figure(figsize=(WIDTH, max(2.6, 0.19 * len(points) + 0.4)), layout="constrained")
+    lines = sum(len(_wrapped(label).splitlines()) for label, _, _ in points)
+    figure = Figure(figsize=(WIDTH, max(2.6, 0.18 * lines + 0.4)), layout="constrained")
     axes = figure.subplots()
     keys: list[tuple[Any, str]] = []
     for index, (label, seconds, bar) in enumerate(points):
         look: Any = {"color": COLOURS[index % len(COLOURS)], "marker": "osD^vP*"[index % 7], "linestyle": ""}
         axes.vlines(seconds, *np.multiply(100, bar.interval or (bar.value,) * 2), color=look["color"], linewidth=1)
-        keys.append((axes.plot(seconds, 100 * bar.value, markersize=5, **look)[0], short(label, 44)))
+        keys.append((axes.plot(seconds, 100 * bar.value, markersize=5, **look)[0], _wrapped(label)))
     keys.append((axes.axhline(100 * baseline, **_BASELINE), "majority baseline"))
     times = [seconds for _, seconds, _ in points]
     axes.set(xscale="log", xlabel="wall time (seconds)", ylabel="mean macro-F1 (%)")
@@ -151,8 +155,8 @@ def depth_curves(curves: Sequence[Mapping[str, Any]]) -> Figure:
 
 def word_bars(poles: Sequence[tuple[str, Sequence[tuple[str, float]]]]) -> Figure:
     """A panel per pole, the two poles of a trait one above the other."""
-    figure, grid = _panels(len(poles), min(4, len(poles) // 2), 1.9)
     columns = min(4, len(poles) // 2)
+    figure, grid = _panels(len(poles), columns, 1.9)
     if len(poles) % (2 * columns) == 0:
         order = np.arange(len(poles)).reshape(-1, 2, columns).transpose(0, 2, 1).ravel()
         grid = [grid[position] for position in order]
@@ -162,18 +166,24 @@ def word_bars(poles: Sequence[tuple[str, Sequence[tuple[str, float]]]]) -> Figur
         axes.set(title=short(pole, 20), ylim=(max(len(words), 1) - 0.4, -0.6))
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.tick_params(axis="y", length=0)
-    figure.supxlabel("weight for the pole (log odds per unit of the feature)", size=8)
+    figure.supxlabel("weight for the pole, per unit of the feature", size=8)
     return figure
 
 
 def _panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(WIDTH, rows * height + 0.2), layout="constrained")
+    figure = Figure(figsize=(WIDTH, rows * height + 0.2), layout=ConstrainedLayoutEngine(hspace=0.08, wspace=0.04))
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
+def _wrapped(label: str) -> str:
+    return textwrap.fill(short(label, 100), 44)
+
+
 def _legend(figure: Figure, keys: Sequence[tuple[Any, str]]) -> None:
-    rows = math.ceil(len(keys) / max(1, 112 // (max(len(label) for _, label in keys) + 7)))
-    figure.set_figheight(figure.get_figheight() + 0.17 * rows)
+    lines = [line for _, label in keys for line in label.splitlines()]
+    fits_one_row = sum(len(line) + 7 for line in lines) <= LEGEND_CHARACTERS
+    rows = 1 if fits_one_row else math.ceil(len(keys) / (LEGEND_CHARACTERS // (max(map(len, lines)) + 7)))
+    figure.set_figheight(figure.get_figheight() + 0.17 * rows * len(lines) / len(keys))
     figure.legend(*zip(*keys, strict=True), loc="outside lower center", ncols=math.ceil(len(keys) / rows))

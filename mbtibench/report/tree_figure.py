@@ -10,7 +10,7 @@ from mbtibench.report.canvas import COLOURS, GREY, WIDTH, short
 from mbtibench.report.tree_view import Node
 
 LEVELS = 3  # below the root: eight boxes fit a page
-ROW = 1.05  # inches
+ROW = 1.25  # inches
 LISTED_CLASSES = 2
 
 
@@ -34,16 +34,15 @@ def tree_figure(nodes: Sequence[Node], classes: Sequence[str]) -> Figure:
         strength = 0.5 * (node.counts[leading] / sum(node.counts) - 1 / len(classes)) / (1 - 1 / len(classes))
         fill = 1 - strength * (1 - np.array(to_rgb(COLOURS[leading % len(COLOURS)])))
         box = {"boxstyle": "round,pad=0.3", "fc": tuple(fill), "ec": "#777777", "lw": 0.5}
-        axes.text(x[path], len(path), _label(node, classes), ha="center", va="center", size=6.2, bbox=box)
+        axes.text(x[path], len(path), _label(node, classes), ha="center", va="center", size=7, bbox=box)
     return figure
 
 
 def _label(node: Node, classes: Sequence[str]) -> str:
     largest = np.argsort(np.negative(node.counts), kind="stable")[:LISTED_CLASSES].tolist()
     listed = sorted(largest) if len(classes) == LISTED_CLASSES else [index for index in largest if node.counts[index]]
-    counts = [f"{short(classes[index], 6)} {node.counts[index]:,}" for index in listed]
+    counts = [f"{short(classes[index], 6)}: {node.counts[index]:,}" for index in listed]
     if others := sum(node.counts) - sum(node.counts[index] for index in listed):
-        counts.append(f"others {others:,}")
-    condition = "leaf" if node.feature is None else f"“{short(node.feature, 13)}”\n≤ {node.threshold:.3g}"
-    separator = ", " if len(classes) == LISTED_CLASSES and len("".join(counts)) < 14 else "\n"
-    return f"{condition}\nGini {node.gini:.2f}, n {sum(node.counts):,}\n{separator.join(counts)}"
+        counts.append(f"others: {others:,}")
+    condition = "leaf" if node.feature is None else f"“{short(node.feature, 12)}”\n≤ {node.threshold:.3g}"
+    return "\n".join([condition, f"Gini {node.gini:.2f}", f"n = {sum(node.counts):,}", *counts])

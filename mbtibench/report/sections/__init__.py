@@ -33,7 +33,8 @@ def all_sections(runs: Sequence[RunResult], studies: Sequence[StudyRecord], dama
             content = [*missing[: len(own) < len(study.runs)], *blocks(own, study.measured)]
             sections.append(Section(_name(study.name, sections), f"{title}, on {corpus.name(own[0])}", content))
     for board in ranked:
-        sections.append(Section(_name("board", sections), f"Ranking: {board.title}", boards.blocks(board)))
+        content = boards.blocks(board, with_time=board is not ranked[0])  # the finding shows the first board's
+        sections.append(Section(_name("board", sections), f"Ranking: {board.title}", content))
     for run in {run.data["content_sha256"]: run for run in done.values()}.values():
         sections.append(Section(_name("corpus", sections), f"The corpus: {corpus.name(run)}", corpus.blocks(run)))
 

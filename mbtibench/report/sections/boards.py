@@ -1,5 +1,6 @@
 """One board of comparable runs."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,14 +15,16 @@ from mbtibench.report.terminal import percent
 
 MOST_SERIES, MOST_POINTS = 12, 24
 INTERVALS = "Vertical lines are 95 % intervals over authors."
+# Settings that were searched, and the names of those whose value speaks for itself.
+_SELF_EVIDENT = re.compile(r" \w+=\[.*?\]|(?<= )(?:features|smoothing|kernel)=")
 
 
-def blocks(board: Board) -> list[Block]:
+def blocks(board: Board, with_time: bool) -> list[Block]:
     ranked, labels = [entry for entry in board.entries if entry.rank is not None], names(board)
     by_task = {task: [e for e in ranked if e.runs[0].task_name == task] for task in ("axes", "types")}
     drawn = (by_task["axes"] or ranked)[:MOST_SERIES]
     found: list[Block] = [*map(Caveat, board.notes), ranking(board)]
-    if len(ranked) > 1:
+    if with_time and len(ranked) > 1:
         found += time_figure(board)
     found += [_method_bars(drawn, labels), *_task_bars(by_task["axes"], by_task["types"], labels)]
     found.append(_pole_bars(drawn[0], labels[drawn[0]]))
@@ -34,14 +37,16 @@ def blocks(board: Board) -> list[Block]:
 
 
 def names(board: Board) -> dict[Entry, str]:
-    """A distinct name for each entry."""
-    labels = {entry: entry.label + ", 16-way" * (entry.runs[0].task_name == "types") for entry in board.entries}
+    """A distinct name for each entry, as short as that allows."""
+    labels = {entry: entry.label + " (16-way)" * (entry.runs[0].task_name == "types") for entry in board.entries}
+    brief = {entry: _SELF_EVIDENT.sub("", label) for entry, label in labels.items()}
+    labels = brief if len(set(brief.values())) == len(set(labels.values())) else labels
     uses = Counter(labels.values())
     return {e: label + f" (row {row})" * (uses[label] > 1) for row, (e, label) in enumerate(labels.items(), 1)}
 
 
 def ranking(board: Board) -> Table:
-    columns = ("rank", "model", "macro-F1 [95 %]", "majority", "accuracy", "majority", "whole type", "majority")
+    columns = ("rank", "model", "macro-F1 [95%]", "majority", "accuracy", "majority", "whole type", "majority")
     rows = []
     for entry, label in names(board).items():
         scores = [

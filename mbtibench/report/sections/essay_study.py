@@ -122,7 +122,7 @@ def _score_table(rounds: Rounds) -> Table:
         for method, run in methods.items():
             rows.append([name, method, _headline(run), *(percent(run.metrics[metric]) for metric in metrics)])
         rows.append([name, MAJORITY, *(percent(first.metrics[f"baseline/{m}"]) for m in (HEADLINE, *metrics))])
-    columns = ["authors", "method", "mean macro-F1 [95 %]", *(f"{trait.name} acc." for trait in first.traits)]
+    columns = ["authors", "method", "mean macro-F1 [95%]", *(f"{trait.name} acc." for trait in first.traits)]
     return Table("scores", "Each method's scores, in percent.", columns, rows)
 
 

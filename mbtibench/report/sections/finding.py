@@ -8,7 +8,7 @@ from mbtibench.report.board import Board, Entry, masking
 from mbtibench.report.sections import boards, corpus
 from mbtibench.report.terminal import percent
 
-_MASKS = ("strict", "published", "none")
+_MASKS = ("strict", "published", "none", "unknown")  # the last is that of outside predictions with no fingerprint
 
 
 def precedence(board: Board) -> tuple[object, ...]:
@@ -62,6 +62,8 @@ def _caveats(board: Board, others: Sequence[Board]) -> list[Block]:
         found.append("The data is synthetic, with a planted signal. These scores say nothing about real people.")
     if run.config["text"]["mask"] == "none":
         found.append("Type names were not masked, so a model can score by reading the label in the text.")
+    elif run.config["text"]["mask"] == "unknown":
+        found.append("These predictions were made elsewhere, and it is not known whether type names were masked.")
     elif leak := next(filter(None, (_unmasked_pair(board, other) for other in others)), None):
         masked, unmasked = leak
         found.append(

@@ -1,6 +1,5 @@
 """What fitted models learnt: drawn trees, and the strongest words. Read from the runs' saved models."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,8 +51,9 @@ def strongest_words(part: Part, head: int) -> list[list[tuple[str, float]]]:
     assert weights is not None
     odds = weights[: len(names), head, 1] - weights[: len(names), head, 0]
     if (idf := getattr(part.features, "idf_", None)) is not None:
-        # In a small sample, one author is a large share: the rarest words go in any case.
-        odds = odds * (idf <= 1 - math.log(COMMON_SHARE)) * ((idf < idf.max()) | (idf == 1))
+        shares = np.exp(1 - idf)
+        # In a small sample, one author is a large share: so the rarest words go too, unless most authors use them.
+        odds = odds * (shares >= COMMON_SHARE) * (shares > min(shares.min(), 0.5))
     return [
         [(names[index], float(side[index])) for index in np.argsort(-side, kind="stable")[:WORDS] if side[index] > 0]
         for side in (-odds, odds)
@@ -81,7 +81,8 @@ def _words(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
         for pole, words in zip(traits[head].poles, strongest_words(part, position), strict=True)
     ]
     kind = f"{entry.runs[0].features_label} categories" if entry.runs[0].features_label else "words"
-    caption = f"The strongest {kind} for each pole ({label}), among those that {COMMON_SHARE * 100:.0f} % of the training authors use."
+    common = f"at least {COMMON_SHARE * 100:.0f} % of the training authors"
+    caption = f"The strongest {kind} for each pole in {label}, among those that {common} use."
     rows = [(pole, word, f"{weight:.4g}") for pole, words in poles for word, weight in words]
     table = Table("words", caption, ("pole", "feature", "weight"), rows, folded=True)
     return [Picture("words", caption, charts.word_bars(poles)), table]
@@ -102,11 +103,11 @@ def _trees(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
         sizes = [str(facts[name]) for name in ("depth", "nodes", "features_used")]
         rows.append([target, *sizes, percent(facts["mixed_share"]), percent(facts["impure_share"]), *scores])
     columns = ("tree", "depth", "nodes", "features used", "Gini > 0", f"Gini > {IMPURE}", "train", "test", "majority")
-    facts_caption = f"The trees of {label}: size, share of impure nodes and accuracy, in percent."
+    facts_caption = f"The trees of the model {label}: size, share of impure nodes and accuracy, in percent."
     drawn = max(targets, key=lambda t: run.metrics[f"{t}/macro_f1"] - run.metrics[f"baseline/{t}/macro_f1"])
     caption = (
-        f"The tree for {drawn} ({label}), down to depth {LEVELS} at most. A node gives its condition on a word's "
-        "value, its Gini impurity, its training authors and their classes. “Yes” means little or none of the word."
+        f"The {drawn} tree of the model {label}, down to depth {LEVELS} at most. A node gives a word's "
+        "threshold, its Gini impurity, its training authors and their classes. “Yes” means little or none of the word."
     )
     return [
         Picture(f"tree-{run.task_name}", caption, tree_figure(views[drawn], targets[drawn])),

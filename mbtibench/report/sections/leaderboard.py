@@ -32,7 +32,7 @@ def blocks(runs: Sequence[RunResult], measured: dict[str, Any]) -> list[Block]:
     caption = f"Macro-F1 in percent on a 60/20/20 split. {comparability}"
     return [
         "The published protocol deletes the 16 type codes and nothing else, which leaves cognitive functions, "
-        "wildcards and other stand-ins for the label. Strict masking removes those too; no figures are published for it.",
+        "wildcards and other stand-ins for the label. Strict masking removes those too, and has no published figures.",
         Caveat(comparability),
-        Table("published", caption, ("model", "data", "masking", "mean [95 %]", *traits), rows),
+        Table("published", caption, ("model", "data", "masking", "mean [95%]", *traits), rows),
     ]
