@@ -32,7 +32,7 @@ class Composer:
         if config_dir is not None:
             if not Path(config_dir).is_dir():
                 raise UserError(f"--config-dir: no such folder: {config_dir}")
-            search_path.append("command-line", f"file://{Path(config_dir).resolve()}")
+            search_path.prepend("command-line", f"file://{Path(config_dir).resolve()}")
         self._loader = ConfigLoaderImpl(search_path)
 
     def expand(self, overrides: list[str], sweeping: bool) -> list[list[str]]:

@@ -12,10 +12,10 @@ def quote(override: str, sweeping: bool) -> str:
     key, equals, value = override.partition("=")
     if not equals or not key.endswith(FILE_KEYS + TEXT_KEYS) or key.startswith(("hydra", "~")):
         return override
-    is_file = _exists(value)
-    if not is_file and (value == "null" or value.startswith(("'", '"', "[")) or "${" in value):
+    values = _split_files(value) if sweeping and key.endswith(FILE_KEYS) else [value]
+    is_hydra_syntax = value == "null" or value.startswith(("'", '"', "[")) or "${" in value
+    if is_hydra_syntax and not all(map(_exists, values)):
         return override
-    values = _split_files(value) if sweeping and key.endswith(FILE_KEYS) and not is_file else [value]
     return f"{key}=" + ",".join(map(literal, values))
 
 

@@ -11,6 +11,7 @@ from mbtibench.backend import devices
 from mbtibench.core.display import printable
 from mbtibench.core.result import RunResult
 from mbtibench.data import sources
+from mbtibench.data.files import existing_file
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.experiment import sweep
 from mbtibench.experiment.config import Job
@@ -32,6 +33,8 @@ def planned(job: Job) -> list[Job]:
     devices.require(job.device)
     for each in jobs:
         candidates(each.features, each.model)
+        if each.features.get("path"):
+            existing_file(each.features["path"])
     sources.data_files(job.data)
     return jobs
 

@@ -12,7 +12,6 @@ from mbtibench.backend.meters import require_memory
 from mbtibench.core.settings import Count
 from mbtibench.models.base import Context, InnerFolds, Model
 
-CUML_UNLIMITED_DEPTH = 64
 CUML_BINS = 128
 ROWS_AT_ONCE = 2_000
 
@@ -51,7 +50,7 @@ class TreeEnsemble(Model):
 
         return RandomForestClassifier(
             split_criterion="gini",
-            max_depth=self.max_depth or CUML_UNLIMITED_DEPTH,
+            max_depth=self.max_depth,
             min_samples_leaf=self.min_samples_leaf,
             n_bins=CUML_BINS,
             random_state=seed,
