@@ -190,7 +190,9 @@ def test_finding_claims_no_more_than_the_scores(planted):
     with style():
         majority, masked = (mbtibench.run(planted, model=name) for name in ("majority", "logistic"))
         unmasked = mbtibench.run(planted, model="logistic", text={"mask": "none"})
-        assert "no model clearly beats the majority" in opening(majority)[0]
+        guesser = mbtibench.run(planted, model="majority")
+        guesser.predictions.decisions[guesser.predictions.folds >= 0] = np.arange(96)[:, None] % 2
+        assert all("no model clearly beats guessing" in opening(run)[0] for run in (majority, guesser))
         assert "not masked" in opening(unmasked)[1]
         title, caveats = opening(unmasked, majority, masked)
     assert title.startswith(f"On synthetic data, logistic leads, with {100 * masked.metrics['mean/macro_f1']:.1f} %")

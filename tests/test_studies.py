@@ -194,6 +194,7 @@ def test_essay_study_reports_both_rounds_and_claims_no_replication(tmp_path):
     page = mbtibench.study("essay_study", data=data, models=["naive_bayes"], output_dir=tmp_path).read_text()
     runs = store.load_all(tmp_path)
     assert [run.error for run in runs] == [None] * 8
+    assert table(tmp_path, "board1-words") and table(tmp_path, "board2-words")
     assert "no replication" in page and "naive Bayes, Empath" in page and "LIWC" not in page
     rows = {(row["authors"], row["method"]): row for row in table(tmp_path, "essay_study1-scores")}
     lexicon = next(run for run in runs if run.features_label and run.config["task"]["clearest"] < 1)

@@ -8,6 +8,7 @@ from mbtibench.report.board import Board, Entry, masking
 from mbtibench.report.sections import boards, corpus
 from mbtibench.report.terminal import percent
 
+GUESSING = 0.5  # the macro-F1 of drawing each answer from the class shares: more than the majority's
 _MASKS = ("strict", "published", "none", "unknown")  # the last is that of outside predictions with no fingerprint
 
 
@@ -36,8 +37,8 @@ def _headline(board: Board) -> str:
     best = board.entries[0]
     baseline, name = best.score(f"baseline/{HEADLINE}") or 0, best.runs[0].model_name
     scores = f"{percent(best.headline)} % macro-F1 against {percent(baseline)} %"
-    if best.intervals[HEADLINE][0] <= baseline:
-        return f"On {corpus.name(best.runs[0])}, no model clearly beats the majority: {scores} at best"
+    if best.intervals[HEADLINE][0] <= max(baseline, GUESSING):
+        return f"On {corpus.name(best.runs[0])}, no model clearly beats guessing: at best {scores} for the majority"
     verb = "scores" if len(board.entries) == 1 else "shares the lead, with" if best.tied else "leads, with"
     return f"On {corpus.name(best.runs[0])}, {name} {verb} {scores} for the majority"
 
@@ -47,7 +48,7 @@ def _details(board: Board) -> str:
     low, high = best.intervals[HEADLINE]
     text = (
         f"The score is that of {names[best]}, averaged over the traits, on held-out authors ({board.title}). "
-        f"Its 95 % interval is {percent(low)} to {percent(high)}. "
+        f"Its 95 % interval is {percent(low)} to {percent(high)}; random guesses score about {GUESSING * 100:.0f}. "
         f"Its accuracy is {percent(best.score('mean/accuracy'))} %, where always guessing the majority gives "
         f"{percent(best.score('baseline/mean/accuracy'))} %."
     )

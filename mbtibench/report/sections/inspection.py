@@ -7,7 +7,8 @@ import numpy as np
 from mbtibench import store
 from mbtibench.core.errors import UserError
 from mbtibench.core.traits import AXES, TYPES
-from mbtibench.models.linear import LinearModel
+from mbtibench.models.linear import Logistic, Ridge
+from mbtibench.models.naive_bayes import NaiveBayes
 from mbtibench.models.trees import Tree
 from mbtibench.pipeline.fitted import Part, Predictor
 from mbtibench.report import charts
@@ -17,14 +18,15 @@ from mbtibench.report.terminal import percent
 from mbtibench.report.tree_figure import LEVELS, tree_figure
 from mbtibench.report.tree_view import IMPURE, tree_facts, view_tree
 
+WORD_MODELS = (Ridge, Logistic, NaiveBayes)
 WORDS = 10
 COMMON_SHARE = 0.05  # of the training authors. A rarer word is mostly noise, and may be somebody's name
 
 
 def blocks(entries: Sequence[Entry], labels: dict[Entry, str]) -> list[Block]:
     found: list[Block] = []
-    for kind, task, show in ((LinearModel, "axes", _words), (Tree, "axes", _trees), (Tree, "types", _trees)):
-        best = next((e for e in entries if e.runs[0].task_name == task and _is_saved(e, kind)), None)
+    for kinds, task, show in ((WORD_MODELS, "axes", _words), ((Tree,), "axes", _trees), ((Tree,), "types", _trees)):
+        best = next((e for e in entries if e.runs[0].task_name == task and _is_one_of(e, kinds)), None)
         if best is None or best.runs[0].folder is None:
             continue
         try:
@@ -60,11 +62,9 @@ def strongest_words(part: Part, head: int) -> list[list[tuple[str, float]]]:
     ]
 
 
-def _is_saved(entry: Entry, kind: type) -> bool:
+def _is_one_of(entry: Entry, kinds: Sequence[type]) -> bool:
     """Told from the config, so that no network is loaded only to be passed over."""
-    run = entry.runs[0]
-    targets = {f"{cls.__module__}.{cls.__name__}" for cls in (kind, *kind.__subclasses__())}
-    return run.config["model"].get("_target_") in targets and run.folder is not None
+    return entry.runs[0].config["model"].get("_target_") in {f"{cls.__module__}.{cls.__name__}" for cls in kinds}
 
 
 def _heads(parts: Sequence[Part]) -> list[tuple[int, Part, int]]:
