@@ -27,7 +27,8 @@ NETWORKS = ("cnn", "bilstm", "bert")
 def run(corpus, name, **settings):
     if name in NETWORKS and not importlib.util.find_spec("torch"):
         pytest.skip("needs the neural extra")
-    return mbtibench.run(corpus, model={"name": name, **QUICK.get(name, {})}, device="cpu", **settings)
+    features = {"embeddings": False} if name == "fusion" else {}
+    return mbtibench.run(corpus, model={"name": name, **QUICK.get(name, {})}, features=features, device="cpu", **settings)
 
 
 def probabilities(answers):
@@ -100,3 +101,22 @@ def test_a_tampered_model_runs_no_code(planted, tmp_path, target, message):
     (folder / "model/model.json").write_text(json.dumps(saved))
     with pytest.raises(UserError, match=message):
         mbtibench.predict(folder, ["hello"])
+
+
+def test_fusion_takes_embeddings_when_torch_is_there_and_predicts_with_them(planted, tmp_path):
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("needs the neural extra")
+    small = subset(planted, np.arange(30))
+    result = mbtibench.run(small, model="fusion", device="cpu", output_dir=tmp_path)
+    assert result.features_label == "with all-MiniLM-L6-v2"
+    tested = result.predictions.folds >= 0
+    answers = mbtibench.predict(result.folder, small)
+    np.testing.assert_allclose(probabilities(answers)[tested], result.predictions.probabilities[tested], atol=0.02)
+
+
+def test_fusions_probabilities_are_calibrated():
+    result = run(mbtibench.synthetic(authors=1500, posts=4, signal=0.25, seed=2), "fusion")
+    tested = result.predictions.folds >= 0
+    chances, truth = result.predictions.probabilities[tested].ravel(), result.predictions.labels[tested].ravel()
+    for fifth in np.array_split(np.argsort(chances), 5):
+        assert chances[fifth].mean() == pytest.approx(truth[fifth].mean(), abs=0.06)

@@ -64,8 +64,9 @@ def test_each_ridge_solver_agrees(planted, monkeypatch, features, exact_rows, pe
 def test_a_model_agrees_with_the_cpu_and_predicts_there(tmp_path, model, library, same_algorithm, task):
     need(library)
     corpus = mbtibench.synthetic(authors=800, posts=6, signal=0.6, seed=1)
-    on_gpu = mbtibench.run(corpus, model=model, task=task, device="cuda", output_dir=tmp_path)
-    on_cpu = mbtibench.run(corpus, model=model, task=task, device="cpu")
+    settings = {"model": model, "task": task, "features": {"embeddings": False} if model == "fusion" else {}}
+    on_gpu = mbtibench.run(corpus, **settings, device="cuda", output_dir=tmp_path)
+    on_cpu = mbtibench.run(corpus, **settings, device="cpu")
     assert (on_gpu.devices["fit"]["device"], on_gpu.devices["fit"]["library"]) == ("cuda", library)
     assert on_gpu.metrics["mean/macro_f1"] == pytest.approx(on_cpu.metrics["mean/macro_f1"], abs=0.04)
     stored, tested = on_gpu.predictions.probabilities, np.flatnonzero(on_gpu.predictions.folds >= 0)

@@ -6,5 +6,5 @@ model:
   rounds: 100
   max_depth: 6
   learning_rate: 0.3
-  bins: 16  # XGBoost's own default is 256
-  feature_share: 1.0  # of the features, per tree
+  bins: 8  # XGBoost's own default is 256
+  feature_share: 0.25  # of the features, per tree; XGBoost's own default is 1

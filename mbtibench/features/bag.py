@@ -28,6 +28,9 @@ class Bag(Features):
     def count(self, tokens: Tokens) -> terms.TermCounts:
         return terms.words(tokens)
 
+    def idf(self, authors_using: np.ndarray, authors: int) -> np.ndarray:
+        return np.log((1 + authors) / (1 + authors_using)) + 1
+
     def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
         table = self.count(tokens)
         counts = table.counts[rows]
@@ -43,7 +46,7 @@ class Bag(Features):
             # Terms are sorted, so a stable sort breaks ties alphabetically.
             columns = np.sort(columns[np.argsort(-totals, kind="stable")[: self.max_features]])
         self.terms_ = table.terms.take(as_arrow(columns))
-        self.idf_ = (np.log((1 + len(rows)) / (1 + authors_using[columns])) + 1).astype(np.float32)
+        self.idf_ = self.idf(authors_using[columns], len(rows)).astype(np.float32)
         self._columns = (tokens.key, columns)
         return self._weigh(counts[:, columns], placement)
 

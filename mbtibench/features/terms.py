@@ -32,7 +32,7 @@ def bigrams(tokens: Tokens) -> TermCounts:
     """Pairs of neighbouring words in a post, hashed, so that a saved model holds no phrase."""
 
     def count() -> TermCounts:
-        require_memory(48 * len(tokens.chunk_ids), "counting word pairs", "drop bigrams from features.blocks")
+        require_memory(48 * len(tokens.chunk_ids), "counting word pairs", "set features.bigrams=0")
         hashes = np.array([zlib.crc32(word.encode()) for word in tokens.words.to_pylist()], dtype=np.uint32)
         ids, offsets = tokens.word_sequence()
         sequence = hashes.take(ids)
@@ -49,7 +49,7 @@ def characters(tokens: Tokens) -> TermCounts:
     """Runs of 2 to 4 bytes inside each chunk, padded with a space: punctuation, emoticons and spelling."""
 
     def count() -> TermCounts:
-        require_memory(120 * len(tokens.chunk_ids), "counting character runs", "drop characters from features.blocks")
+        require_memory(120 * len(tokens.chunk_ids), "counting character runs", "set features.characters=0")
         space, nothing = pa.scalar(" ", pa.large_string()), pa.scalar("", pa.large_string())
         padded = pc.binary_join_element_wise(space, pc.utf8_lower(tokens.chunks), space, nothing)
         data, offsets = string_bytes(pc.if_else(pc.equal(tokens.chunks, nothing), nothing, padded))

@@ -1,0 +1,1 @@
+"""Our speed beside its peers. Start with `python -m benchmarks --help`."""

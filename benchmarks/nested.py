@@ -1,0 +1,62 @@
+"""Nested leave-one-out on four axes. The peer is timed on one axis for a few outer folds, and scaled up."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.model_selection import GridSearchCV, LeaveOneOut
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+import mbtibench
+from benchmarks.harness import Setup, agree, measure, report
+from mbtibench.evaluation.metrics import confusion, macro_f1
+from mbtibench.experiment.api import make_job
+from mbtibench.text.tokenize import tokenize
+
+AXIS = 2
+PEERS = {
+    "naive_bayes": (CountVectorizer(analyzer=str.split), MultinomialNB(), "alpha", [0.1, 1.0], 1000),
+    "svm": (
+        TfidfVectorizer(analyzer=str.split, sublinear_tf=True, max_features=2000),
+        SVC(kernel="linear", class_weight="balanced"),
+        "C",
+        [0.3, 3.0],
+        20,
+    ),
+}
+
+
+def peer(model, texts, y, folds):
+    vectorizer, estimator, setting, values, _ = PEERS[model]
+    pipeline = make_pipeline(vectorizer, estimator)
+    key = f"{pipeline.steps[1][0]}__{setting}"
+    decisions = []
+    for row in range(folds):
+        train = np.arange(len(y)) != row
+        search = GridSearchCV(pipeline, {key: values}, cv=LeaveOneOut(), n_jobs=-1, refit=False).fit(texts[train], y[train])
+        # Whether each inner prediction was right gives the prediction, and so the pooled macro-F1 that we choose by.
+        right = np.array([search.cv_results_[f"split{i}_test_score"] for i in range(train.sum())]).T
+        best = np.argmax([macro_f1(confusion(y[train], y[train] ^ (hits == 0), 2)) for hits in right])
+        decisions += list(clone(pipeline).set_params(**{key: values[best]}).fit(texts[train], y[train]).predict(texts[[row]]))
+    return decisions
+
+
+def run(setup: Setup) -> None:
+    sizes = [("naive_bayes", 40, 4), ("svm", 40, 4)] + [("naive_bayes", 286, 1), ("svm", 100, 1)] * (not setup.quick)
+    for model, authors, folds in sizes:
+        corpus, size = setup.corpus(authors)
+        tokens = tokenize(corpus, make_job().text)
+        ids, offsets = tokens.word_sequence()
+        words = np.array(tokens.words.to_pylist(), dtype=object)[ids]
+        texts = np.array([" ".join(part) for part in np.split(words, offsets[tokens.post_offsets][1:-1])], dtype=object)
+        _, _, setting, values, target = PEERS[model]
+        protocol = {"name": "loo", "inner_folds": "loo", "group_duplicates": False}
+        ours = partial(mbtibench.run, corpus, model={"name": model, setting: values}, protocol=protocol)
+        peer(model, texts[:12], np.arange(12) % 2, 1)  # starts its worker processes
+        mine, theirs = measure(ours, partial(peer, model, texts, corpus.labels[:, AXIS], folds), repeats=3 if authors < 50 else 1)
+        theirs.seconds = [seconds * 4 * authors / folds for seconds in theirs.seconds]
+        check = agree(mine.value.predictions.decisions[:folds, AXIS].tolist() == theirs.value, "same decisions")
+        report(f"nested leave-one-out, {model}; peer scaled from {folds} of {4 * authors} fits", size, mine, theirs, target, check)

@@ -1,0 +1,9 @@
+name: fused
+_target_: mbtibench.features.fused.Fused
+# The weight of each kernel; 0 leaves it out.
+words: 0.4
+bigrams: 0.4
+characters: 0.2
+embeddings: auto  # true, false, or auto: when the neural extra is installed
+embedding_weight: 0.1
+encoder: sentence-transformers/all-MiniLM-L6-v2  # a hub name or a folder

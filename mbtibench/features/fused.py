@@ -1,0 +1,128 @@
+"""Words, word pairs, character runs and post embeddings side by side: a linear model on them sums their kernels."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+from scipy import sparse
+
+from mbtibench.backend.arrays import Array, array_module, sparse_module, to_device
+from mbtibench.backend.devices import Placement, Stage
+from mbtibench.backend.meters import require_memory
+from mbtibench.core.errors import UserError
+from mbtibench.core.settings import Probability
+from mbtibench.core.tokens import Tokens
+from mbtibench.features import terms
+from mbtibench.features.bag import Bag
+from mbtibench.features.base import Features
+from mbtibench.features.embeddings import author_embeddings, encoder_revision
+
+
+@dataclass
+class Block(Bag):
+    counter: Callable[[Tokens], terms.TermCounts]
+    idf_power: float
+
+    def count(self, tokens: Tokens) -> terms.TermCounts:
+        return self.counter(tokens)
+
+    def idf(self, authors_using: np.ndarray, authors: int) -> np.ndarray:
+        return super().idf(authors_using, authors) ** self.idf_power
+
+
+@dataclass
+class Fused(Features):
+    """Each block is scaled so that its variance over the training authors equals its weight."""
+
+    words: Probability
+    bigrams: Probability
+    characters: Probability
+    embeddings: Literal["auto"] | bool
+    embedding_weight: Probability
+    encoder: str
+
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=2_000)
+    folds_kept: ClassVar[int] = 1
+
+    def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        blocks = {name: block for name, block in _new_blocks().items() if getattr(self, name)}
+        entries = sum(block.count(tokens).counts.nnz for block in blocks.values()) * len(rows) / len(tokens)
+        require_memory(28 * entries, "the fused features", "set features.characters=0")
+        self._blocks, matrices, weights = {}, [], []
+        for name, block in blocks.items():
+            with suppress(UserError):  # in a tiny corpus, no word pair may be common enough
+                matrices.append(block.fit_transform(tokens, rows, placement))
+                weights.append(getattr(self, name))
+                self._blocks[name] = block
+        if self._wants_embeddings():
+            self.revision_ = np.array(encoder_revision(self.encoder))
+            vectors = self._embed(tokens, placement)[rows]
+            self.centre_, self.spread_ = vectors.mean(axis=0), vectors.std(axis=0) + 1e-6
+            matrices.append(self._standardised(vectors, placement))
+            weights.append(self.embedding_weight)
+        if not matrices:
+            raise UserError("the vocabulary is empty: no two training authors share a term of a block with any weight")
+        self.scales_ = np.sqrt([weight / _variance(matrix) for weight, matrix in zip(weights, matrices, strict=True)])
+        return self._join(matrices)
+
+    def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        matrices = [block.transform(tokens, rows, placement) for block in self._blocks.values()]
+        if hasattr(self, "centre_"):
+            matrices.append(self._standardised(self._embed(tokens, placement)[rows], placement))
+        return self._join(matrices)
+
+    def names(self) -> list[str] | None:
+        return self._blocks["words"].names() if "words" in self._blocks else None
+
+    def label(self) -> str:
+        return f"with {Path(self.encoder).name}" if hasattr(self, "centre_") else "no embeddings"
+
+    def sources(self) -> dict[str, str]:
+        return {"encoder": encoder_revision(self.encoder)} if self._wants_embeddings() else {}
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        for name, block in self._blocks.items():
+            block.save(folder / name)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self._blocks = {name: block for name, block in _new_blocks().items() if (folder / name).is_dir()}
+        for name, block in self._blocks.items():
+            block.load(folder / name)
+
+    def _wants_embeddings(self) -> bool:
+        if self.embeddings == "auto":
+            return all(map(find_spec, ("torch", "transformers", "pytorch_lightning")))
+        return self.embeddings
+
+    def _embed(self, tokens: Tokens, placement: Placement) -> np.ndarray:
+        return author_embeddings(tokens, self.encoder, placement, revision=str(self.revision_))
+
+    def _standardised(self, vectors: np.ndarray, placement: Placement) -> Array:
+        return to_device(sparse.csr_matrix(((vectors - self.centre_) / self.spread_).clip(-4, 4)), placement)
+
+    def _join(self, matrices: list[Array]) -> Array:
+        for matrix, scale in zip(matrices, self.scales_.tolist(), strict=True):
+            matrix.data *= scale
+        return sparse_module(matrices[0]).hstack(matrices, format="csr")
+
+
+def _new_blocks() -> dict[str, Block]:
+    """Raising the IDF to a power favours the rarer words, among which most of the signal lies."""
+    return {
+        "words": Block("sublinear_tfidf", 100_000, 2, terms.words, 1.5),
+        "bigrams": Block("sublinear_tfidf", 300_000, 3, terms.bigrams, 1.0),
+        "characters": Block("sublinear_tfidf", 60_000, 10, terms.characters, 2.0),
+    }
+
+
+def _variance(matrix: Array) -> float:
+    """The rows' mean squared distance from their centre."""
+    rows = matrix.shape[0]
+    centre = matrix.T @ array_module(matrix).full(rows, 1 / rows, matrix.dtype)
+    return max(float((matrix.data**2).sum() / rows - centre @ centre), 1e-3)
