@@ -149,6 +149,11 @@ def test_tree_study_reports_its_runs_beside_the_published_figures(tree_folder):
     assert drawn == {*expected.split(), "confusion-axes", "confusion-types", "tree-axes", "tree-types"}
 
 
+def test_exported_files_say_that_the_data_is_synthetic(tree_folder):
+    paths = [path for suffix in ("svg", "md", "tex") for path in tree_folder.glob(f"report/*.{suffix}")]
+    assert paths and all("synthetic" in path.read_text(encoding="utf-8").lower() for path in paths)
+
+
 def test_claims_follow_the_scores(tree_folder):
     scores = {r["model"]: float(r["TF"]) for r in table(tree_folder, "tree_study1-accuracy") if "unm" in r["source"]}
     claims = {row["claim"]: row["unmasked"] for row in table(tree_folder, "tree_study1-claims")}

@@ -44,7 +44,7 @@ def write_sections(sections: list[Section], folder: Path) -> str:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value).replace(" %", "\u00a0%") if type(value) is str else value,
     )
     return environment.get_template("page.html.j2").render(sections=shown)
 

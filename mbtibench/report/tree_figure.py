@@ -41,7 +41,7 @@ def tree_figure(nodes: Sequence[Node], classes: Sequence[str]) -> Figure:
 def _label(node: Node, classes: Sequence[str]) -> str:
     largest = np.argsort(np.negative(node.counts), kind="stable")[:LISTED_CLASSES].tolist()
     listed = sorted(largest) if len(classes) == LISTED_CLASSES else [index for index in largest if node.counts[index]]
-    counts = [f"{short(classes[index], 6)}: {node.counts[index]:,}" for index in listed]
+    counts = [f"{short(classes[index], 7)}: {node.counts[index]:,}" for index in listed]
     if others := sum(node.counts) - sum(node.counts[index] for index in listed):
         counts.append(f"others: {others:,}")
     condition = "leaf" if node.feature is None else f"“{short(node.feature, 12)}”\n≤ {node.threshold:.3g}"

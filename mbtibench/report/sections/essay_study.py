@@ -144,7 +144,10 @@ def _pole_table(rounds: Rounds) -> Table:
                 [name, method, *(f"{100 * recall:.0f} / {100 * precision:.0f}" for recall, precision in values)]
             )
     columns = ["authors", "method", *(pole_name(*pole) for pole in poles)]
-    return Table("poles", "Recall / precision for each pole, in percent.", columns, rows)
+    caption = "Recall / precision for each pole, in percent."
+    if first.traits == AXES:
+        caption += " The two published pairs of the last axis are taken to be J, then P."
+    return Table("poles", caption, columns, rows)
 
 
 def _text_table(statistics: dict[str, list[dict[str, Any]]]) -> Table:

@@ -74,13 +74,14 @@ def _heads(parts: Sequence[Part]) -> list[tuple[int, Part, int]]:
 
 
 def _words(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
-    traits = entry.runs[0].traits
+    run = entry.runs[0]
+    traits, stemmed = run.traits, run.config["text"]["stem"]
     poles = [
         (pole_name(traits[head].name, pole), words)
         for head, part, position in _heads(parts)
         for pole, words in zip(traits[head].poles, strongest_words(part, position), strict=True)
     ]
-    kind = f"{entry.runs[0].features_label} categories" if entry.runs[0].features_label else "words"
+    kind = f"{run.features_label} categories" if run.features_label else "word stems" if stemmed else "words"
     common = f"at least {COMMON_SHARE * 100:.0f} % of the training authors"
     caption = f"The strongest {kind} for each pole in {label}, among those that {common} use."
     rows = [(pole, word, f"{weight:.4g}") for pole, words in poles for word, weight in words]

@@ -130,5 +130,5 @@ def _grid_tables(grid: Sequence[dict[str, Any]]) -> list[Block]:
 def _worked_example(example: dict[str, Any]) -> Picture:
     caption = f"The study's worked example, X = {example['x']}, y = {example['y']}. Gini impurity is 1 − Σp²."
     return Picture(
-        "worked-example", caption, tree_figure([Node(**node) for node in example["nodes"]], ("y = 0", "y = 1"))
+        "worked-example", caption, tree_figure([Node(**node) for node in example["nodes"]], ("class 0", "class 1"))
     )
