@@ -26,9 +26,9 @@ from xgboost import XGBClassifier
 
 import mbtibench
 from mbtibench import cache
-from mbtibench.backend.arrays import in_threads, threads
 from mbtibench.core import presets
 from mbtibench.core.corpus import Corpus
+from mbtibench.core.parallel import in_threads, threads
 from mbtibench.core.traits import TYPES, type_indices
 from mbtibench.experiment.studies.tree_study import INNER_FOLDS
 from mbtibench.models.base import Context

@@ -1,32 +1,13 @@
 """NumPy and SciPy, or CuPy, behind one set of names, so that numerical code is written once."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
 from mbtibench.backend.devices import Placement
 
-T = TypeVar("T")
-R = TypeVar("R")
 Array = Any  # a dense or CSR matrix, on either device
-
-
-def threads() -> int:
-    """The cores that this process may use. Arrow heeds CPU affinity and OMP_NUM_THREADS, which launchers set."""
-    return pa.cpu_count()
-
-
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Map over all cores; for work that releases the GIL."""
-    pool = ThreadPoolExecutor(threads())
-    try:
-        return list(pool.map(function, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def is_on_gpu(array: Array) -> bool:

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from mbtibench.backend.arrays import Array, array_module, in_threads, is_on_gpu, is_sparse, threads
+from mbtibench.backend.arrays import Array, array_module, is_on_gpu, is_sparse
+from mbtibench.core.parallel import in_threads, threads
 
 DENSE_FROM_SHARE = 0.02  # a column that more rows use is quicker to multiply as a dense one
 DENSE_BLOCK = 2**25  # entries

@@ -9,6 +9,9 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from mbtibench.core.arrays import as_arrow, as_numpy, select_ranges
+from mbtibench.core.parallel import in_threads
+
+CHUNKS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +30,18 @@ class Tokens:
         return len(self.post_offsets) - 1
 
     def per_author(self, per_chunk: sparse.csr_matrix) -> sparse.csr_matrix:
-        """Sum a (distinct chunks, terms) matrix over each author's text."""
-        return occurrences(self.chunk_ids, self.chunk_offsets[self.post_offsets], len(self.chunks)) @ per_chunk
+        """Sum a (distinct chunks, terms) matrix over each author's text. Each row's columns come sorted."""
+        offsets = self.chunk_offsets[self.post_offsets]
+
+        def product(authors: np.ndarray) -> sparse.csr_matrix:
+            bounds = offsets[authors[0] : authors[-1] + 2]
+            used = occurrences(self.chunk_ids[bounds[0] : bounds[-1]].copy(), bounds - bounds[0], len(self.chunks))
+            if per_chunk.nnz > 4 * len(self.chunks):  # with many terms per chunk, it pays to merge repeats first
+                used.sum_duplicates()
+            return (used @ per_chunk).tocsc().tocsr()  # two counting passes sort faster than comparisons do
+
+        count = min(len(self), max(2, len(self.chunk_ids) // CHUNKS_AT_ONCE))
+        return sparse.vstack(in_threads(product, np.array_split(np.arange(len(self)), count)), format="csr")
 
     @cached_property
     def word_counts(self) -> sparse.csr_matrix:

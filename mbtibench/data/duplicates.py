@@ -4,13 +4,12 @@ import string
 from dataclasses import dataclass
 
 import numpy as np
-
 from scipy import sparse
 
 from mbtibench import cache
-from mbtibench.backend.arrays import in_threads
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
 from mbtibench.core.corpus import Corpus
+from mbtibench.core.parallel import in_threads
 from mbtibench.core.tokens import occurrences
 
 PASSAGE = 24  # letters

@@ -11,10 +11,10 @@ from typing import Any
 
 import psutil
 
-from mbtibench.backend.arrays import threads
 from mbtibench.backend.devices import gpu_names
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.files import code_digest, digest, path_digest
+from mbtibench.core.parallel import threads
 from mbtibench.data import sources
 from mbtibench.data.files import existing_file
 from mbtibench.experiment.config import Job

@@ -42,7 +42,7 @@ class Bag(Features):
                 "masking; check the text column, text.remove_stop_words and features.min_authors"
             )
         if self.max_features is not None and len(columns) > self.max_features:
-            totals = np.bincount(counts.indices, weights=counts.data, minlength=counts.shape[1])[columns]
+            totals = (counts.T @ np.ones(len(rows)))[columns]
             # Terms are sorted, so a stable sort breaks ties alphabetically.
             columns = np.sort(columns[np.argsort(-totals, kind="stable")[: self.max_features]])
         self.terms_ = table.terms.take(as_arrow(columns))

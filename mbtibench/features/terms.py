@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from mbtibench import cache
-from mbtibench.backend.arrays import in_threads
 from mbtibench.backend.meters import require_memory
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_bytes
 from mbtibench.core.tokens import Tokens, occurrences
@@ -58,10 +57,7 @@ def characters(tokens: Tokens) -> TermCounts:
         runs = np.stack([windows >> np.uint32(32 - 8 * size) for size in CHARACTER_SIZES], axis=1)
         fits = remaining[:, None] >= np.array(CHARACTER_SIZES)
         per_chunk = _numbered(runs[fits], offsets_of(fits.sum(axis=1))[offsets])
-        used = tokens.per_author(sparse.identity(len(tokens.chunks), np.float32, format="csr"))
-        shards = [used[start : start + 500] for start in range(0, len(tokens), 500)]
-        counts = in_threads(lambda shard: (shard @ per_chunk.counts).sorted_indices(), shards)
-        return TermCounts(per_chunk.terms, sparse.vstack(counts, format="csr"))
+        return TermCounts(per_chunk.terms, tokens.per_author(per_chunk.counts))
 
     return cache.remembered("characters", tokens.masked_key, count, entries=1)
 

@@ -6,10 +6,11 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from mbtibench.backend.arrays import Array, threads, to_host
+from mbtibench.backend.arrays import Array, to_host
 from mbtibench.backend.devices import Placement, Stage, xgboost_device
 from mbtibench.backend.meters import require_memory
 from mbtibench.core.arrays import load_arrays, save_arrays
+from mbtibench.core.parallel import threads
 from mbtibench.core.settings import Count, Range, Share
 from mbtibench.models.base import Context, Model
 

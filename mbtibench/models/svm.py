@@ -7,10 +7,11 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from scipy import sparse
 
-from mbtibench.backend.arrays import Array, array_module, dense, in_threads, to_device, to_host
+from mbtibench.backend.arrays import Array, array_module, dense, to_device, to_host
 from mbtibench.backend.devices import Stage
 from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import gram
+from mbtibench.core.parallel import in_threads
 from mbtibench.core.settings import Count, Positive
 from mbtibench.evaluation.splits import cross_validation
 from mbtibench.evaluation.thresholds import fit_temperature, softmax

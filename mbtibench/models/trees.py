@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from mbtibench.backend.arrays import Array, dense, in_threads, threads, to_device, to_host
+from mbtibench.backend.arrays import Array, dense, to_device, to_host
 from mbtibench.backend.devices import Placement, Request, Stage
 from mbtibench.backend.meters import require_memory
+from mbtibench.core.parallel import in_threads, threads
 from mbtibench.core.settings import Count
 from mbtibench.models.base import Context, InnerFolds, Model
 

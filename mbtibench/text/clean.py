@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mbtibench.backend.arrays import in_threads, threads
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
+from mbtibench.core.parallel import in_threads, threads
 from mbtibench.text import mask
 from mbtibench.text.split import Chunked
 

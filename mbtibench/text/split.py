@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mbtibench.backend.arrays import in_threads, threads
 from mbtibench.core.arrays import as_numpy, offsets_of, string_bytes
+from mbtibench.core.parallel import in_threads, threads
 
 SHARD_BYTES = 32_000_000  # bounds the memory of the pieces before they are numbered
 

@@ -1,0 +1,26 @@
+"""Threads, for work that releases the GIL."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import pyarrow as pa
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def threads() -> int:
+    """The cores that this process may use. Arrow heeds CPU affinity and OMP_NUM_THREADS, which launchers set."""
+    return pa.cpu_count()
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    items = list(items)
+    if min(len(items), threads()) < 2:
+        return list(map(function, items))
+    pool = ThreadPoolExecutor(threads())
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
