@@ -35,7 +35,7 @@ from mbtibench.text.tokenize import tokenize
 
 OURS = "ours"
 AUTHORS = {  # in one pass
-    "cpu": {"cnn": 512, "bilstm": 192, "bert": 8, "embedding": 32},
+    "cpu": {"cnn": 512, "bilstm": 128, "bert": 4, "embedding": 24},
     "cuda": {"cnn": 3000, "bilstm": 1600, "bert": 320, "embedding": 400},
 }
 Rates = dict[str, np.ndarray]  # authors per second in each pass, by contender
