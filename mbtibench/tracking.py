@@ -145,17 +145,15 @@ class _View:
         if run_id is None:
             return False
         values = run.metrics | flatten({"seconds": run.seconds}) | {"peak_memory_mb": run.peak_memory_mb}
-        # MLflow lists and charts metrics by name; the underscore puts the ones to compare first.
-        values |= {
-            "_accuracy": values.get("mean/accuracy"),
-            "_accuracy_baseline": values.get("baseline/mean/accuracy"),
-            "_macro_f1": values.get("mean/macro_f1"),
-            "_macro_f1_baseline": values.get("baseline/mean/macro_f1"),
-        }
+        # MLflow's compare view plots the first metric against the first parameters, and capitals sort first.
+        for alias, key in (("Accuracy", "mean/accuracy"), ("F1_macro", "mean/macro_f1")):
+            values |= {alias: values.get(key), f"{alias}_baseline": values.get(f"baseline/{key}")}
+        cost = {"Cost_seconds": round(run.seconds["cold_total"], 2)} if run.seconds else {}
+        settings = cost | {"Model": run.model_name, "Task": run.task_name} | flatten(run.config)
         now = int(run.started * 1000)
         points = [Metric(_key(name), value, now, 0) for name, value in values.items() if value is not None]
         points += [Metric(_key(f"curve/{name}"), v, now, step) for name, curve in run.curves.items() for step, v in curve]
-        params = [Param(_key(name), str(value)[:6000]) for name, value in flatten(run.config).items()]
+        params = [Param(_key(name), str(value)[:6000]) for name, value in settings.items()]
         self.client.log_batch(run_id, metrics=points, params=params)
         for file in sorted(run.folder.iterdir()):  # the model stays in the run folder
             if file.is_file():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mbtibench.core import presets
 from mbtibench.experiment.config import Job
 from mbtibench.experiment.studies.base import Masks, Study, derive
 
@@ -11,8 +12,13 @@ class Leaderboard(Study):
     masks: Masks
 
     def jobs(self, job: Job) -> list[Job]:
+        def features(model: str) -> dict[str, bool]:
+            embeds = "embeddings" in presets.compose(model=model)["features"]
+            return {"embeddings": False} if embeds and self.networks is False else {}  # an encoder is a network too
+
+        protocol = {"name": "train_val_test"}
         return [
-            derive(job, model=name, task="axes", text={"mask": mask}, protocol={"name": "train_val_test"})
+            derive(job, model=name, features=features(name), task="axes", text={"mask": mask}, protocol=protocol)
             for name in self.model_names()
             for mask in dict.fromkeys(self.masks)
         ]
