@@ -51,7 +51,9 @@ def run(setup: Setup) -> None:
     [features] = measure(partial(peer_features, texts_of(corpus), is_test), repeats=1)
     grid = {"alpha": presets.compose(model="fusion")["model"]["penalties"]}
     search = GridSearchCV(RidgeClassifier(), grid, scoring="roc_auc", cv=3, n_jobs=-1)
-    [theirs] = measure(lambda: search.fit(features.value[0], y[~is_test]).decision_function(features.value[1]), repeats=1)
+    [theirs] = measure(
+        lambda: search.fit(features.value[0], y[~is_test]).decision_function(features.value[1]), repeats=1
+    )
     theirs.seconds = [5 * (features.median + 4 * theirs.median)]
     aucs = [roc_auc_score(y[is_test], scores) for scores in (predictions.probabilities[is_test, 2], theirs.value)]
     check = agree(aucs[0] > aucs[1] - 0.01, f"AUC {aucs[0]:.3f}, peer {aucs[1]:.3f}")
@@ -74,7 +76,9 @@ def main() -> None:
     [entry] = mbtibench.rank(runs)[0].entries
     scores = [entry.headline, *entry.intervals["mean/macro_f1"], entry.score("baseline/mean/macro_f1")]
     text = "macro-F1 {:.1f} [{:.1f}, {:.1f}], majority {:.1f}".format(*(100 * score for score in scores))
-    print(f"{corpus.name}, {entry.label}, {options.mask}: {text}; {(time.perf_counter() - started) / len(runs):.0f} s a seed")
+    print(
+        f"{corpus.name}, {entry.label}, {options.mask}: {text}; {(time.perf_counter() - started) / len(runs):.0f} s a seed"
+    )
 
 
 if __name__ == "__main__":

@@ -23,7 +23,10 @@ def models(sizes: list[int], names: list[str]) -> None:
             job(mbtibench.synthetic(authors=200, posts=4), device="cuda")  # compiles CuPy's kernels
             on_gpu, on_cpu = measure(partial(job, corpus, device="cuda"), partial(job, corpus, device="cpu"), repeats=1)
             scores = [timing.value.metrics["mean/macro_f1"] for timing in (on_gpu, on_cpu)]
-            stages = ", ".join(f"{s} {on_gpu.value.seconds[s]:.2f} against {on_cpu.value.seconds[s]:.2f} s" for s in ("vectorize", "fit"))
+            stages = ", ".join(
+                f"{s} {on_gpu.value.seconds[s]:.2f} against {on_cpu.value.seconds[s]:.2f} s"
+                for s in ("vectorize", "fit")
+            )
             check = agree(abs(scores[0] - scores[1]) < 0.03, f"macro-F1 {scores[0]:.3f} and {scores[1]:.3f}; {stages}")
             target = 10 * (authors >= 87_000 and name in ("xgboost", "fusion"))
             report(f"{name}, whole job; our CPU path", f"{authors:,} synthetic", on_gpu, on_cpu, target, check)

@@ -127,7 +127,9 @@ def report(work: str, size: str, ours: Timing, peer: Timing | None = None, targe
         spread = f" ({_short(min(ratios))} to {_short(max(ratios))})" if len(ratios) > 1 else ""
         verdict = f"{target:g}×: {'met' if ratio >= target else 'MISSED'}" if target else ""
         cells = [_short(peer.median), f"{_short(ratio)}×{spread}", verdict]
-    print("| " + " | ".join([work, size, _short(ours.median), *cells, f"{ours.megabytes:,.0f}", check]) + " |", flush=True)
+    print(
+        "| " + " | ".join([work, size, _short(ours.median), *cells, f"{ours.megabytes:,.0f}", check]) + " |", flush=True
+    )
 
 
 def agree(holds: bool, what: str) -> str:

@@ -36,11 +36,15 @@ def peer(model, texts, y, folds):
     decisions = []
     for row in range(folds):
         train = np.arange(len(y)) != row
-        search = GridSearchCV(pipeline, {key: values}, cv=LeaveOneOut(), n_jobs=-1, refit=False).fit(texts[train], y[train])
+        search = GridSearchCV(pipeline, {key: values}, cv=LeaveOneOut(), n_jobs=-1, refit=False).fit(
+            texts[train], y[train]
+        )
         # Whether each inner prediction was right gives the prediction, and so the pooled macro-F1 that we choose by.
         right = np.array([search.cv_results_[f"split{i}_test_score"] for i in range(train.sum())]).T
         best = np.argmax([macro_f1(confusion(y[train], y[train] ^ (hits == 0), 2)) for hits in right])
-        decisions += list(clone(pipeline).set_params(**{key: values[best]}).fit(texts[train], y[train]).predict(texts[[row]]))
+        decisions += list(
+            clone(pipeline).set_params(**{key: values[best]}).fit(texts[train], y[train]).predict(texts[[row]])
+        )
     return decisions
 
 
@@ -56,7 +60,16 @@ def run(setup: Setup) -> None:
         protocol = {"name": "loo", "inner_folds": "loo", "group_duplicates": False}
         ours = partial(mbtibench.run, corpus, model={"name": model, setting: values}, protocol=protocol)
         peer(model, texts[:12], np.arange(12) % 2, 1)  # starts its worker processes
-        mine, theirs = measure(ours, partial(peer, model, texts, corpus.labels[:, AXIS], folds), repeats=3 if authors < 50 else 1)
+        mine, theirs = measure(
+            ours, partial(peer, model, texts, corpus.labels[:, AXIS], folds), repeats=3 if authors < 50 else 1
+        )
         theirs.seconds = [seconds * 4 * authors / folds for seconds in theirs.seconds]
         check = agree(mine.value.predictions.decisions[:folds, AXIS].tolist() == theirs.value, "same decisions")
-        report(f"nested leave-one-out, {model}; peer scaled from {folds} of {4 * authors} fits", size, mine, theirs, target, check)
+        report(
+            f"nested leave-one-out, {model}; peer scaled from {folds} of {4 * authors} fits",
+            size,
+            mine,
+            theirs,
+            target,
+            check,
+        )

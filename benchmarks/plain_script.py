@@ -29,7 +29,9 @@ def main(path: str, split_path: str, seed: int, boosting: dict[str, float]) -> N
 
     frame, is_test = pd.read_csv(path), np.load(split_path)
     texts, types = frame["posts"].map(clean), frame["type"].to_numpy(str)
-    vectorizer = TfidfVectorizer(token_pattern=WORD, lowercase=False, max_features=2000, sublinear_tf=True, dtype=np.float32)
+    vectorizer = TfidfVectorizer(
+        token_pattern=WORD, lowercase=False, max_features=2000, sublinear_tf=True, dtype=np.float32
+    )
     train, test = vectorizer.fit_transform(texts[~is_test]), vectorizer.transform(texts[is_test])
     letters = np.array([list(code) for code in types])
     models = {

@@ -43,10 +43,14 @@ def run(setup: Setup) -> None:
     again = (*SWEEP, f"data.path={path}", f"output_dir={setup.scratch / 'sweep-strict'}")
     report("the same sweep under `strict`", size, *measure(lambda: process(*again), repeats=1))
     [repeat] = measure(lambda: process(*again))
-    report("repeating it", size, repeat, None, 2, agree(repeat.value.output.count("finished before") == 12, "all skipped"))
+    report(
+        "repeating it", size, repeat, None, 2, agree(repeat.value.output.count("finished before") == 12, "all skipped")
+    )
     for model in ("linear", "xgboost"):
         [folder] = (setup.scratch / "sweep-strict").glob(f"{model}-axes-*")
-        [timing] = measure(lambda folder=folder: process("-m", "mbtibench", "predict", folder, "--text", "a quiet night in"))
+        [timing] = measure(
+            lambda folder=folder: process("-m", "mbtibench", "predict", folder, "--text", "a quiet night in")
+        )
         report(f"`predict` of one text, {model}", "1", timing, None, 2)
     for job in means["ours"]:
         print(f"  macro-F1, {job}: " + ", ".join(f"{side} {values[job]:.1f}" for side, values in means.items()))

@@ -39,7 +39,9 @@ def script(texts, stem=False):
 def one_pass(texts):
     """One regular expression skips the links and finds the words; type codes that stand alone are stop words."""
     find = re.compile(f"{LINK}|{HANDLE}|{TYPE_CODE}|({WORD})").findall
-    vectorizer = TfidfVectorizer(analyzer=lambda text: filter(None, find(text.lower().replace("\u2019", "'"))), **OPTIONS)
+    vectorizer = TfidfVectorizer(
+        analyzer=lambda text: filter(None, find(text.lower().replace("\u2019", "'"))), **OPTIONS
+    )
     return vectorizer.fit_transform(texts), list(vectorizer.get_feature_names_out())
 
 

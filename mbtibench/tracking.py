@@ -140,7 +140,9 @@ class _View:
         tags |= flatten({"hardware": run.hardware, "version": run.versions})
         tags |= {"one_class": ", ".join(run.one_class), "error": run.error, "features": run.features_label}
         tags["mlflow.note.content"] = "\n\n".join(f"    {line}" for line in [*run.notes, run.error] if line)
-        name = f"{run.model_name} {run.task_name} seed {run.config['seed']}" + " synthetic" * bool(tags["data.synthetic"])
+        name = f"{run.model_name} {run.task_name} seed {run.config['seed']}" + " synthetic" * bool(
+            tags["data.synthetic"]
+        )
         run_id = self._start(EXPERIMENT, f"{name} {run.identity[:4]}", run.identity, run.started, tags)
         if run_id is None:
             return False
@@ -152,7 +154,9 @@ class _View:
         settings = cost | {"Model": run.model_name, "Task": run.task_name} | flatten(run.config)
         now = int(run.started * 1000)
         points = [Metric(_key(name), value, now, 0) for name, value in values.items() if value is not None]
-        points += [Metric(_key(f"curve/{name}"), v, now, step) for name, curve in run.curves.items() for step, v in curve]
+        points += [
+            Metric(_key(f"curve/{name}"), v, now, step) for name, curve in run.curves.items() for step, v in curve
+        ]
         params = [Param(_key(name), str(value)[:6000]) for name, value in settings.items()]
         self.client.log_batch(run_id, metrics=points, params=params)
         for file in sorted(run.folder.iterdir()):  # the model stays in the run folder
@@ -163,7 +167,9 @@ class _View:
         return True
 
     def log_report(self, page: Path) -> bool:
-        run_id = self._start(REPORTS, f"report of {self.output_dir.name}", digest(self.output_dir), page.stat().st_mtime, {})
+        run_id = self._start(
+            REPORTS, f"report of {self.output_dir.name}", digest(self.output_dir), page.stat().st_mtime, {}
+        )
         if run_id is None:
             return False
         self.client.log_artifact(run_id, str(page))

@@ -49,11 +49,22 @@ def test_the_python_api_composes_what_hydra_composes(group, name):
 def test_a_sweep_leaves_run_folders_a_table_and_mlflow_runs(cli):
     output = cli("-m", "data.path=posts.csv", "model=majority,linear", "task=axes,types")
     assert output.index("1 ", output.index("rank")) < output.rindex("linear") < output.rindex("majority")
-    [record] = [r for r in results(RUNS) if (r["config"]["model"]["name"], r["config"]["task"]["name"]) == ("linear", "axes")]
-    assert (record["format"], record["status"], record["data"]["authors"], record["data"]["synthetic"]) == (1, "ok", 240, False)
+    [record] = [
+        r for r in results(RUNS) if (r["config"]["model"]["name"], r["config"]["task"]["name"]) == ("linear", "axes")
+    ]
+    assert (record["format"], record["status"], record["data"]["authors"], record["data"]["synthetic"]) == (
+        1,
+        "ok",
+        240,
+        False,
+    )
     assert {"load", "tokenize", "vectorize", "fit", "predict", "total", "cold_total"} <= set(record["seconds"])
     assert record["seconds"]["cold_total"] > record["seconds"]["total"]
-    assert record["metrics"]["train/mean/accuracy"] > record["metrics"]["mean/accuracy"] > record["metrics"]["baseline/mean/accuracy"]
+    assert (
+        record["metrics"]["train/mean/accuracy"]
+        > record["metrics"]["mean/accuracy"]
+        > record["metrics"]["baseline/mean/accuracy"]
+    )
     logged = mlflow_runs(RUNS.resolve())
     [run] = [run for run in logged if run.data.tags["identity"] == record["identity"]]
     assert len(logged) == 4 and run.info.run_name.startswith("linear axes")
@@ -100,7 +111,12 @@ def test_awkward_paths_need_shell_quoting_alone(cli, planted):
     for size, name in enumerate(names, 50):
         write_corpus(Path(name), subset(planted, np.arange(size)))
         cli(f"data.path={name}", "model=majority", "output_dir=my runs, (new)")
-    assert cli("-m", f"data.path={','.join(names)}", "model=majority", "output_dir=my runs, (new)").count("finished before") == 3
+    assert (
+        cli("-m", f"data.path={','.join(names)}", "model=majority", "output_dir=my runs, (new)").count(
+            "finished before"
+        )
+        == 3
+    )
     assert sorted(record["data"]["name"] for record in results(Path("my runs, (new)"))) == sorted(names)
 
 
@@ -116,9 +132,15 @@ def test_a_sweep_over_settings_chooses_on_inner_folds(cli):
 
 def test_only_comparable_runs_share_a_board_and_seeds_are_summarised(planted):
     runs = [mbtibench.run(planted, model=name, seed=seed) for name in ("linear", "majority") for seed in (0, 1)]
-    others = [mbtibench.run(planted, model="majority", **other) for other in ({"text": {"mask": "none"}}, {"protocol": "kfold"})]
+    others = [
+        mbtibench.run(planted, model="majority", **other)
+        for other in ({"text": {"mask": "none"}}, {"protocol": "kfold"})
+    ]
     together, *apart = rank(runs + others)
-    assert [(entry.label, len(entry.runs), entry.rank) for entry in together.entries] == [("linear", 2, 1), ("majority", 2, 2)]
+    assert [(entry.label, len(entry.runs), entry.rank) for entry in together.entries] == [
+        ("linear", 2, 1),
+        ("majority", 2, 2),
+    ]
     assert together.entries[0].headline == pytest.approx(np.mean([run.metrics["mean/macro_f1"] for run in runs[:2]]))
     assert len(apart) == 2
 
@@ -130,15 +152,24 @@ def test_exported_posts_come_back_as_scores(cli, planted):
     with Path("masked.csv").open(newline="") as file:
         exported = list(csv.DictReader(file))
     assert not any("INFP" in row["posts"].upper() for row in exported)
-    rows = [(row["id"], rows_of(planted)[int(row["id"])][0], row["fingerprint"]) for row in exported if row["fold"] == "test"]
+    rows = [
+        (row["id"], rows_of(planted)[int(row["id"])][0], row["fingerprint"])
+        for row in exported
+        if row["fold"] == "test"
+    ]
     header = ("id", "type", "fingerprint")
     cli("score", "posts.csv", write_csv(Path("oracle.csv"), [header, *rows[::-1]]))
     cli("score", "posts.csv", write_csv(Path("bare.csv"), [row[:2] for row in (header, *rows)]))
     known, unknown = rank(store.load_all(RUNS))
-    assert [(entry.label, entry.score("type/accuracy") == 1) for entry in known.entries] == [("oracle", True), ("majority", False)]
+    assert [(entry.label, entry.score("type/accuracy") == 1) for entry in known.entries] == [
+        ("oracle", True),
+        ("majority", False),
+    ]
     assert "masking unknown" in unknown.title
 
-    output = cli("score", "posts.csv", write_csv(Path("a.csv"), [header, *rows[1:], rows[2], (999, *rows[0][1:])]), status=2)
+    output = cli(
+        "score", "posts.csv", write_csv(Path("a.csv"), [header, *rows[1:], rows[2], (999, *rows[0][1:])]), status=2
+    )
     assert f"1 missing (id {rows[0][0]}); 1 extra (id 999); 1 repeated (id {rows[2][0]})" in output
     assert "fingerprint" in cli("score", "posts.csv", "oracle.csv", "text.mask=none", status=2)
     assert "exists" in cli("export", "posts.csv", "posts.csv", status=2)
@@ -156,10 +187,15 @@ def test_text_stays_text_in_spreadsheets_and_the_terminal(cli):
 
 def test_audit_counts_leaks_duplicates_and_overlap(planted):
     types, posts = map(list, zip(*rows_of(planted)[:20], strict=True))
-    posts = [[" ".join(w for post in author for w in post.split() if w.islower() and "n" not in w and "s" not in w)] for author in posts]
+    posts = [
+        [" ".join(w for post in author for w in post.split() if w.islower() and "n" not in w and "s" not in w)]
+        for author in posts
+    ]
     for author in range(5):
         posts[author].append(f"I am {types[author].lower()}, an introvert")
-    report = mbtibench.audit(mbtibench.from_texts([*posts[:19], posts[18]], types), mbtibench.from_texts([posts[19], posts[7]]))
+    report = mbtibench.audit(
+        mbtibench.from_texts([*posts[:19], posts[18]], types), mbtibench.from_texts([posts[19], posts[7]])
+    )
     assert [report["masks"][level]["own_type"] for level in ("none", "published", "strict")] == [0.25, 0, 0]
     assert report["masks"]["strict"]["trait_words"] == 0.25
     assert report["masks"]["none"]["mention_rule"]["type/accuracy"] >= 0.25
@@ -171,7 +207,9 @@ def test_the_worked_example_of_a_users_estimator(cli):
     cli("--config-dir", ROOT / "examples/conf", "data.path=posts.csv", "model=my_estimator")
     [run] = store.load_all(RUNS)
     assert run.metrics["mean/macro_f1"] > 0.8
-    answers = [json.loads(line) for line in cli("predict", run.folder, "posts.csv", "--json").splitlines() if line[:1] == "{"]
+    answers = [
+        json.loads(line) for line in cli("predict", run.folder, "posts.csv", "--json").splitlines() if line[:1] == "{"
+    ]
     tested = run.predictions.folds >= 0
     ours = np.array([answer["traits"]["IE"]["probabilities"]["E"] for answer in answers])
     np.testing.assert_allclose(ours[tested], run.predictions.probabilities[tested, 0], atol=1e-6)

@@ -28,7 +28,9 @@ def run(corpus, name, **settings):
     if name in NETWORKS and not importlib.util.find_spec("torch"):
         pytest.skip("needs the neural extra")
     features = {"embeddings": False} if name == "fusion" else {}
-    return mbtibench.run(corpus, model={"name": name, **QUICK.get(name, {})}, features=features, device="cpu", **settings)
+    return mbtibench.run(
+        corpus, model={"name": name, **QUICK.get(name, {})}, features=features, device="cpu", **settings
+    )
 
 
 def probabilities(answers):
@@ -93,7 +95,9 @@ def test_the_words_that_weighed_most_are_the_planted_ones(planted):
     assert len(words := answer["traits"]["TF"]["words"]) == 5 and set(words) <= set(markers)
 
 
-@pytest.mark.parametrize(("target", "message"), [("this.s", "trust-code"), ("mbtibench.cache.forget", "not a subclass")])
+@pytest.mark.parametrize(
+    ("target", "message"), [("this.s", "trust-code"), ("mbtibench.cache.forget", "not a subclass")]
+)
 def test_a_tampered_model_runs_no_code(planted, tmp_path, target, message):
     folder = run(planted, "majority", output_dir=tmp_path).folder
     saved = json.loads((folder / "model/model.json").read_text())

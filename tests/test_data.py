@@ -16,7 +16,11 @@ from mbtibench.core.traits import KAGGLE_COUNTS, TYPES, type_indices
 from mbtibench.data import duplicates, files, layout, synthetic
 from tests.support import rows_of, words_of, write_corpus, write_csv
 
-AUTHORS = [("INFP", ['Café, "quoted"; it’s naïve', "two\nlines"]), ("ESTJ", ["NA", "null"]), ("INTJ", ["=1+1", "x" * 30_000])]
+AUTHORS = [
+    ("INFP", ['Café, "quoted"; it’s naïve', "two\nlines"]),
+    ("ESTJ", ["NA", "null"]),
+    ("INTJ", ["=1+1", "x" * 30_000]),
+]
 TABLE = [("type", "posts"), *((code, "|||".join(posts)) for code, posts in AUTHORS)]
 FRAME = pd.DataFrame(TABLE[1:], columns=TABLE[0])
 
@@ -52,7 +56,9 @@ def test_every_way_of_saving_gives_the_same_corpus(tmp_path, name):
     assert corpus.content_sha256 == mbtibench.load(write_csv(tmp_path / "reference.csv", TABLE)).content_sha256
 
 
-@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="|\r"), min_size=1).filter(str.strip), min_size=1))
+@given(
+    st.lists(st.text(st.characters(codec="utf-8", exclude_characters="|\r"), min_size=1).filter(str.strip), min_size=1)
+)
 def test_any_text_survives_a_csv(tmp_path_factory, texts):
     path = write_csv(tmp_path_factory.mktemp("csv") / "a.csv", [("type", "posts"), *(("INFP", text) for text in texts)])
     assert mbtibench.load(path).posts.to_pylist() == [text.strip() for text in texts]
@@ -107,7 +113,9 @@ def test_single_posts_without_authors_are_noted_in_the_result(tmp_path, planted)
 
 
 def test_other_binary_traits_run_without_the_types(tmp_path, planted):
-    rows = [(" ".join(p), "ny"[a], "NY"[b]) for (_, p), (a, _, b, _) in zip(rows_of(planted), planted.labels, strict=True)]
+    rows = [
+        (" ".join(p), "ny"[a], "NY"[b]) for (_, p), (a, _, b, _) in zip(rows_of(planted), planted.labels, strict=True)
+    ]
     corpus = mbtibench.load(write_csv(tmp_path / "big5.csv", [("TEXT", "cEXT", "cNEU"), *rows]))
     result = mbtibench.run(corpus, model="linear")
     assert result.metrics["cneu/recall_yes"] > 0.8
@@ -133,9 +141,15 @@ def test_the_generator_has_kaggles_shares_and_the_stated_signal():
     shares = np.bincount(type_indices(corpus.labels), minlength=16) / len(corpus)
     np.testing.assert_allclose(shares, [KAGGLE_COUNTS[code] / 8675 for code in TYPES], atol=0.001)
     markers = [[set(words) for words in axis] for axis in synthetic.marker_words()]
-    votes = [[sum(w in b for w in words) > sum(w in a for w in words) for a, b in markers] for words in words_of(corpus)]
+    votes = [
+        [sum(w in b for w in words) > sum(w in a for w in words) for a, b in markers] for words in words_of(corpus)
+    ]
     assert (votes == corpus.labels).mean() == pytest.approx(synthetic.best_accuracy(0.2), abs=0.02)
-    assert synthetic.generate(1500, 4, 0.2, 3).text_sha256 == corpus.text_sha256 != synthetic.generate(1500, 4, 0.2, 4).text_sha256
+    assert (
+        synthetic.generate(1500, 4, 0.2, 3).text_sha256
+        == corpus.text_sha256
+        != synthetic.generate(1500, 4, 0.2, 4).text_sha256
+    )
     assert "https://" in (text := " ".join(corpus.posts.to_pylist())) and "INFP" in text
 
 

@@ -9,7 +9,9 @@ from mbtibench.backend.devices import HOST
 from mbtibench.features import terms
 from tests.support import recipe, tokens_of
 
-documents = st.lists(st.lists(st.sampled_from(["ab", "cd", "gh", "jk", "é", "lm"]), min_size=1).map(" ".join), min_size=3)
+documents = st.lists(
+    st.lists(st.sampled_from(["ab", "cd", "gh", "jk", "é", "lm"]), min_size=1).map(" ".join), min_size=3
+)
 
 
 def fitted(texts, rows, **features):
@@ -20,13 +22,19 @@ def fitted(texts, rows, **features):
 @given(documents, st.sampled_from(["counts", "tfidf", "sublinear_tfidf"]))
 def test_matrices_equal_scikit_learns_and_ignore_the_test_rows(texts, weighting):
     options = {"analyzer": str.split}
-    peer = CountVectorizer(**options) if weighting == "counts" else TfidfVectorizer(**options, sublinear_tf="sub" in weighting)
+    peer = (
+        CountVectorizer(**options)
+        if weighting == "counts"
+        else TfidfVectorizer(**options, sublinear_tf="sub" in weighting)
+    )
     texts = [*texts, "unseen ab", ""]
     bag, train, tokens = fitted(texts, range(2), weighting=weighting)
     np.testing.assert_allclose(train.toarray(), peer.fit_transform(texts[:2]).toarray(), atol=1e-6)
     assert bag.names() == list(peer.get_feature_names_out())
     for other, rows in ((tokens, np.arange(2, len(texts))), (tokens_of(texts[2:]), np.arange(len(texts) - 2))):
-        np.testing.assert_allclose(bag.transform(other, rows, HOST).toarray(), peer.transform(texts[2:]).toarray(), atol=1e-6)
+        np.testing.assert_allclose(
+            bag.transform(other, rows, HOST).toarray(), peer.transform(texts[2:]).toarray(), atol=1e-6
+        )
 
 
 def test_ties_at_max_features_are_broken_alphabetically():
@@ -56,9 +64,13 @@ def test_bigrams_stay_inside_a_post():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_liwc_dictionary_with_wildcards_and_shared_words(tmp_path, encoding):
-    lines = "%\r\n1\tgood\r\n2\tfeel\r\n03\tself\r\n%\r\nhapp*\t1\t2\r\nhappen*\t2\r\nI\t3\r\ncafé\t1\r\nlike\t(2 1)1/2\r\n"
+    lines = (
+        "%\r\n1\tgood\r\n2\tfeel\r\n03\tself\r\n%\r\nhapp*\t1\t2\r\nhappen*\t2\r\nI\t3\r\ncafé\t1\r\nlike\t(2 1)1/2\r\n"
+    )
     (tmp_path / "my.dic").write_bytes(lines.encode(encoding))
-    bag, counts, _ = fitted(["Happy happiness, I say", "it happened café like"], [0, 1], name="lexicon", path=tmp_path / "my.dic")
+    bag, counts, _ = fitted(
+        ["Happy happiness, I say", "it happened café like"], [0, 1], name="lexicon", path=tmp_path / "my.dic"
+    )
     assert (bag.label(), bag.names()) == ("my.dic", ["feel", "good", "self"])
     assert counts.toarray().tolist() == [[2, 2, 1], [1, 1, 0]]
 

@@ -41,7 +41,9 @@ def test_cupy_gives_the_same_matrix(planted, weighting):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("features", "exact_rows", "penalty"), [(50, 999, 0.5), (900, 999, 0.5), (50, 999, 0), (900, 9, 0.5)])
+@pytest.mark.parametrize(
+    ("features", "exact_rows", "penalty"), [(50, 999, 0.5), (900, 999, 0.5), (50, 999, 0), (900, 9, 0.5)]
+)
 def test_each_ridge_solver_agrees(planted, monkeypatch, features, exact_rows, penalty):
     need("cupy")
     monkeypatch.setattr(ridge_solver, "EXACT_ROWS", {True: exact_rows, False: exact_rows})

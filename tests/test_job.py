@@ -73,7 +73,9 @@ def test_any_setting_can_be_searched_and_a_shortcut_picks_what_refitting_picks(p
 def test_best_per_axis_picks_a_model_for_each_axis(planted):
     labels = planted.labels.copy()
     labels[:, 0] = 0  # nothing to learn, so the first candidate wins the tie
-    result = mbtibench.run(replace(planted, labels=labels), model={"name": "best_per_axis", "candidates": ["majority", "linear"]})
+    result = mbtibench.run(
+        replace(planted, labels=labels), model={"name": "best_per_axis", "candidates": ["majority", "linear"]}
+    )
     assert (result.chosen["IE"], result.chosen["TF"]) == ({"majority": 1}, {"linear": 1})
 
 

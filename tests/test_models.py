@@ -65,7 +65,10 @@ def test_xgboost_equals_its_own_classifier(x, task):
 
 
 def test_the_worked_example_of_the_tree_study():
-    x, y = sparse.csr_matrix(np.array([[0, 0, 0], [1, 1, 1], [0, 1, 0], [1, 0, 1]], "f")), np.array([[0], [0], [1], [1]])
+    x, y = (
+        sparse.csr_matrix(np.array([[0, 0, 0], [1, 1, 1], [0, 1, 0], [1, 0, 1]], "f")),
+        np.array([[0], [0], [1], [1]]),
+    )
     model = fit("tree", x, y)
     assert (model.samples_[0], model.shares_[0].tolist()) == (4, [0.5, 0.5])
     assert (model.decide(model.predict_proba(x)) == y).all()
@@ -78,7 +81,9 @@ def test_a_cut_tree_equals_one_grown_to_that_depth():
     model = new_model("tree", max_depth=12)
     model.fit(sparse.csr_matrix(x), y[:, None], Context(2))
     for depth, cut in zip((3, 1, 2), model.predict_at_depths(sparse.csr_matrix(x), [3, 1, 2]), strict=True):
-        np.testing.assert_allclose(cut[:, 0], tree.DecisionTreeClassifier(max_depth=depth).fit(x, y).predict_proba(x), atol=1e-6)
+        np.testing.assert_allclose(
+            cut[:, 0], tree.DecisionTreeClassifier(max_depth=depth).fit(x, y).predict_proba(x), atol=1e-6
+        )
 
 
 @pytest.mark.parametrize("features", [40, 300])

@@ -136,7 +136,13 @@ def test_eight_processes_start_together_on_a_new_folder(home):
 
 def test_copied_runs_merge_and_mlflow_is_rebuilt_from_folders(home):
     command(DATA, "model=majority", cwd=home)
-    command(DATA, "model=linear", "output_dir=cluster", cwd=home, env={"MLFLOW_TRACKING_URI": f"sqlite:///{home}/runs/mlflow.db"})
+    command(
+        DATA,
+        "model=linear",
+        "output_dir=cluster",
+        cwd=home,
+        env={"MLFLOW_TRACKING_URI": f"sqlite:///{home}/runs/mlflow.db"},
+    )
     shutil.copytree(home / "cluster", home / "runs/cluster")
     (home / "runs/mlflow.db").unlink()
     assert "MLflow: 2" in command("sync", cwd=home)
@@ -159,7 +165,17 @@ def test_a_server_that_is_down_catches_up_later(home):
     [
         ("joblib", ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]),
         ("submitit", ["hydra/launcher=submitit_local"]),
-        ("ray", ["hydra/launcher=ray", *(f"+hydra.launcher.ray.init.{s}" for s in ("_node_ip_address=127.0.0.1", "include_dashboard=false", "num_cpus=2")), "hydra.launcher.ray.init.address=local"]),
+        (
+            "ray",
+            [
+                "hydra/launcher=ray",
+                *(
+                    f"+hydra.launcher.ray.init.{s}"
+                    for s in ("_node_ip_address=127.0.0.1", "include_dashboard=false", "num_cpus=2")
+                ),
+                "hydra.launcher.ray.init.address=local",
+            ],
+        ),
     ],
 )
 def test_launchers(home, plugin, settings, monkeypatch):
@@ -180,7 +196,15 @@ def test_optuna_sees_the_validation_score(home):
     pytest.importorskip("hydra_plugins.hydra_optuna_sweeper", reason="needs the launchers extra")
     import yaml
 
-    command("-m", DATA, "model=logistic", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=3", "model.C=interval(0.01,9)", cwd=home)
+    command(
+        "-m",
+        DATA,
+        "model=logistic",
+        "hydra/sweeper=optuna",
+        "hydra.sweeper.n_trials=3",
+        "model.C=interval(0.01,9)",
+        cwd=home,
+    )
     [summary] = home.glob("runs/.launcher/*/optimization_results.yaml")
     scores = [record["metrics"]["validation/mean/macro_f1"] for record in results(home / "runs")]
     assert len(scores) == 3 and yaml.safe_load(summary.read_text())["best_value"] == pytest.approx(max(scores))

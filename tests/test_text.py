@@ -13,11 +13,101 @@ from mbtibench.core.traits import TYPES
 from mbtibench.text import clean, mask, split
 from tests.support import tokens_of, words_of
 
-REMOVED = """INFP infp Infp INFPs INFP's infp’s INFP-T INFPness anINFP ENFJ7 INFP-ish INxP xNTx IxxP IN*P I**P INTP/J
-E/INFP IN(T/F)P I.N.F.P INT? NTJ SFJs ntj INF NT NTs nt SJ SF TJ Ni ni Fe Ti's NiFe nife FiNe SiTe Ni-Fe Ni/Te Ni-dom
-4w5 4W5 4w5s 5w4w6 4w5sx sx/sp so/sx sp/so SX IEI SEE LIE EIIs (INFP)""".split()
-KEPT = """it is in if IT IS so see lie fine site nine into info step tips sci-fi Sci-Fi wi-fi is?? its Niño isn't
-so-so FINE Site ties sis sense finite 1st introvert sensor feeler esp""".split() + ["per se", "Per se.", "sci fi"]
+REMOVED = [
+    "INFP",
+    "infp",
+    "Infp",
+    "INFPs",
+    "INFP's",
+    "infp’s",
+    "INFP-T",
+    "INFPness",
+    "anINFP",
+    "ENFJ7",
+    "INFP-ish",
+    "INxP",
+    "xNTx",
+    "IxxP",
+    "IN*P",
+    "I**P",
+    "INTP/J",
+    "E/INFP",
+    "IN(T/F)P",
+    "I.N.F.P",
+    "INT?",
+    "NTJ",
+    "SFJs",
+    "ntj",
+    "INF",
+    "NT",
+    "NTs",
+    "nt",
+    "SJ",
+    "SF",
+    "TJ",
+    "Ni",
+    "ni",
+    "Fe",
+    "Ti's",
+    "NiFe",
+    "nife",
+    "FiNe",
+    "SiTe",
+    "Ni-Fe",
+    "Ni/Te",
+    "Ni-dom",
+    "4w5",
+    "4W5",
+    "4w5s",
+    "5w4w6",
+    "4w5sx",
+    "sx/sp",
+    "so/sx",
+    "sp/so",
+    "SX",
+    "IEI",
+    "SEE",
+    "LIE",
+    "EIIs",
+    "(INFP)",
+]
+KEPT = [
+    "it",
+    "is",
+    "in",
+    "if",
+    "IT",
+    "IS",
+    "so",
+    "see",
+    "lie",
+    "fine",
+    "site",
+    "nine",
+    "into",
+    "info",
+    "step",
+    "tips",
+    "sci-fi",
+    "Sci-Fi",
+    "wi-fi",
+    "is??",
+    "its",
+    "Niño",
+    "isn't",
+    "so-so",
+    "FINE",
+    "Site",
+    "ties",
+    "sis",
+    "sense",
+    "finite",
+    "1st",
+    "introvert",
+    "sensor",
+    "feeler",
+    "esp",
+] + ["per se", "Per se.", "sci fi"]
 awkward_text = st.text(st.sampled_from([*"abIN FPsé'’|.-/_1 \t\n\r\x00\x1c\x85\xa0\u2003\u200b日本ж😀"]), max_size=40)
 
 
@@ -31,7 +121,9 @@ def test_strict_removes_a_form_and_leaves_no_trace_of_which(form):
     assert words_of([f"she is {form} honestly"]) == [["she", "is", "honestly"]]
 
 
-@pytest.mark.parametrize("form", [form for form in REMOVED if form not in "FiNe SiTe IEI SEE LIE EIIs".split()])
+@pytest.mark.parametrize(
+    "form", [form for form in REMOVED if form not in ["FiNe", "SiTe", "IEI", "SEE", "LIE", "EIIs"]]
+)
 def test_strict_works_on_lower_cased_text(form):
     assert masked(f"she is {form.lower()} honestly") == "she is honestly"
 
@@ -52,7 +144,9 @@ def test_the_other_levels():
 
 
 def test_links_and_handles_go_even_when_the_separator_touches_them():
-    assert words_of(["'http://a.org/infp?y=1|||hello @sam www.b.org|||see:https://c.org|||bye"]) == [["hello", "see", "bye"]]
+    assert words_of(["'http://a.org/infp?y=1|||hello @sam www.b.org|||see:https://c.org|||bye"]) == [
+        ["hello", "see", "bye"]
+    ]
 
 
 def test_other_scripts_survive():

@@ -45,7 +45,9 @@ class Composer:
             if math.prod(sizes) > MAX_JOBS and not uses_sweeper(overrides):
                 raise UserError(f"a sweep takes at most {MAX_JOBS:,} jobs")
             if uses_sweeper(overrides):  # the first value of each choice stands for all
-                first = [f"{o.get_key_element()}={next(o.sweep_string_iterator())}" for o in parsed if o.is_choice_sweep()]
+                first = [
+                    f"{o.get_key_element()}={next(o.sweep_string_iterator())}" for o in parsed if o.is_choice_sweep()
+                ]
                 return [[str(o.input_line) for o in parsed if not o.is_sweep_override()] + first]
             return BasicSweeper.split_arguments(parsed, None)[0]
 
@@ -68,7 +70,9 @@ class Composer:
             raise UserError(f"cannot read {error.override!r}; write KEY=VALUE, or see `mbtibench --help`") from None
         except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
             if unknown := re.match(r"Could not override '([^']+)'", str(error)):
-                raise UserError(f"{unknown[1]} is not a setting; choose from {self._near(unknown[1], overrides)}") from None
+                raise UserError(
+                    f"{unknown[1]} is not a setting; choose from {self._near(unknown[1], overrides)}"
+                ) from None
             raise UserError(str(error).strip() or str(error.__cause__)) from None
 
     def _near(self, key: str, overrides: list[str]) -> str:

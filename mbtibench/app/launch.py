@@ -38,7 +38,9 @@ def launch(jobs: list[Job], overrides: list[str], config_dir: str | None) -> lis
         prepare(jobs[0], None, Stopwatch())  # bad input fails here, once, and the workers find the tokens cached
     sweep_dir = output_dir / ".launcher" / uuid.uuid4().hex[:12]
     extra = [f"output_dir={literal(output_dir)}", f"hydra.sweep.dir={literal(sweep_dir)}"]
-    if (uses_sweeper(overrides) and not jobs[0].protocol.validation_share) or any(job.protocol.validate for job in jobs):
+    if (uses_sweeper(overrides) and not jobs[0].protocol.validation_share) or any(
+        job.protocol.validate for job in jobs
+    ):
         extra.append("protocol.validate=true")
     if "hydra/sweeper=optuna" in overrides:
         extra.append("hydra.sweeper.direction=maximize")

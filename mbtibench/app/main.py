@@ -12,7 +12,9 @@ HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help")
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser("mbtibench", usage="mbtibench [-m] [KEY=VALUE ...]", add_help=False, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        "mbtibench", usage="mbtibench [-m] [KEY=VALUE ...]", add_help=False, allow_abbrev=False
+    )
     parser.add_argument("-m", "--multirun", action="store_true")
     parser.add_argument("-cd", "--config-dir")
     options, rest = parser.parse_known_args(arguments)

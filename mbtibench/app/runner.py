@@ -53,7 +53,9 @@ def run_all(requests: Sequence[Job], after_each: Callable[[], None] = lambda: No
                 results.append(run := earlier or sweep.execute(job, progress, stop_on_bad_input=one_input))
                 outcome = f"FAILED: {run.error}" if run.error else f"macro-F1 {run.metrics[HEADLINE]:.1%}"
                 if run.error is None:
-                    outcome += f" (majority {run.metrics[f'baseline/{HEADLINE}']:.1%}{', synthetic' * run.data['synthetic']})"
+                    outcome += (
+                        f" (majority {run.metrics[f'baseline/{HEADLINE}']:.1%}{', synthetic' * run.data['synthetic']})"
+                    )
                     outcome += ", finished before" if earlier else f", {run.seconds['total']:.1f} s"
                 say(f"[{len(results)}/{len(jobs)}] {run.model_name} {run.task_name}: {outcome}")
                 for reason in _cpu_reasons(job, run) - fallbacks if not earlier else ():
@@ -76,7 +78,9 @@ def _cpu_reasons(job: Job, run: RunResult) -> set[str]:
 def _progress_bars() -> Iterator[Progress]:
     columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
     console = Console(stderr=True)
-    shown = bars.Progress(*columns, bars.TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal)
+    shown = bars.Progress(
+        *columns, bars.TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
+    )
     tasks: dict[str, bars.TaskID] = {}
 
     def advance(label: str, done: int, total: int) -> None:

@@ -14,8 +14,12 @@ IDS_SHOWN = 10
 
 
 def show_audit(report: dict[str, Any]) -> None:
-    shares = [(name, *(f"{pole} {percent(s)}" for pole, s in poles.items())) for name, poles in report["pole_shares"].items()]
-    show_table(f"{report['name']}: {report['authors']:,} authors, {report['posts']:,} posts", ("trait", "%", "%"), shares)
+    shares = [
+        (name, *(f"{pole} {percent(s)}" for pole, s in poles.items())) for name, poles in report["pole_shares"].items()
+    ]
+    show_table(
+        f"{report['name']}: {report['authors']:,} authors, {report['posts']:,} posts", ("trait", "%", "%"), shares
+    )
     if counts := report.get("type_counts"):
         ordered = sorted(counts, key=counts.get, reverse=True)
         print("\n" + ", ".join(f"{code} {counts[code]} ({counts[code] / report['authors']:.1%})" for code in ordered))
@@ -31,7 +35,9 @@ def show_audit(report: dict[str, Any]) -> None:
         "majority baseline: whole-type accuracy": ("linear_model", "baseline/type/accuracy"),
         "majority baseline: macro-F1": ("linear_model", f"baseline/{HEADLINE}"),
     }
-    rows = [[label, *(percent(_at(level, keys)) for level in report["masks"].values())] for label, keys in lines.items()]
+    rows = [
+        [label, *(percent(_at(level, keys)) for level in report["masks"].values())] for label, keys in lines.items()
+    ]
     show_table("What each masking level leaves, in percent", ("", *report["masks"]), [row for row in rows if row[1]])
 
     print()
@@ -39,7 +45,11 @@ def show_audit(report: dict[str, Any]) -> None:
         print(f"Pairs of {kind} duplicates: {_counted(report[f'{kind}_duplicates'])}")
     print(f"Duplicates whose labels differ: {report['duplicates_with_other_labels']}")
     if overlap := report.get("overlap"):
-        print(printable(f"Of the {overlap['authors']:,} authors of {overlap['name']}, also here: {_counted(overlap['shared'])}"))
+        print(
+            printable(
+                f"Of the {overlap['authors']:,} authors of {overlap['name']}, also here: {_counted(overlap['shared'])}"
+            )
+        )
     for note in report["notes"]:
         print(f"Note: {printable(note)}")
 
@@ -66,7 +76,9 @@ def measured_score(run: RunResult) -> str:
         if name in run.metrics
     ]
     data = "SYNTHETIC data" if run.data["synthetic"] else run.data["name"]
-    return f"\nMeasured on held-out authors of {data}: {', '.join(scores)}.\nThis is too weak for decisions about people."
+    return (
+        f"\nMeasured on held-out authors of {data}: {', '.join(scores)}.\nThis is too weak for decisions about people."
+    )
 
 
 def show_doctor(job: Job) -> None:
@@ -94,7 +106,9 @@ def show_doctor(job: Job) -> None:
     print(f"GPU: {', '.join(devices.gpu_names()) or 'none found'}")
     print(", ".join(map(" ".join, provenance.versions(p.library for p in placements.values()).items())))
     rows = [(stage, placement.device, placement.library, placement.reason) for stage, placement in placements.items()]
-    show_table(f"device={job.device}, {authors:,} authors", ("stage", "device", "library", "why"), [*rows, *unavailable])
+    show_table(
+        f"device={job.device}, {authors:,} authors", ("stage", "device", "library", "why"), [*rows, *unavailable]
+    )
 
 
 def _at(values: Any, keys: tuple[str, ...]) -> float | None:

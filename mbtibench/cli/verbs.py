@@ -94,7 +94,9 @@ def audit(options: argparse.Namespace) -> None:
     from mbtibench.experiment.audit import audit as audit_corpus
 
     corpus = load(_job(options).data)
-    show_audit(audit_corpus(corpus, read_corpus(options.other, DataSettings(), labelled=False) if options.other else None))
+    show_audit(
+        audit_corpus(corpus, read_corpus(options.other, DataSettings(), labelled=False) if options.other else None)
+    )
 
 
 def export(options: argparse.Namespace) -> None:

@@ -157,7 +157,10 @@ def _sheets(data: bytes, file: Path) -> list[Rows]:
         _check_size(sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()), file)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        return [enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(False), 1) for name in book.sheet_names]
+        return [
+            enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(False), 1)
+            for name in book.sheet_names
+        ]
     except CalamineError as error:
         raise UserError(f"{file.name} cannot be read as a spreadsheet: {error}") from None
 

@@ -30,7 +30,10 @@ def data_files(settings: DataSettings) -> dict[str, Path]:
 
 def data_digest(settings: DataSettings) -> str:
     """Changes with any byte of the data, and needs no parsing."""
-    return digest(replace(settings, path=None, test_path=None), {name: path_digest(file) for name, file in data_files(settings).items()})
+    return digest(
+        replace(settings, path=None, test_path=None),
+        {name: path_digest(file) for name, file in data_files(settings).items()},
+    )
 
 
 def load(settings: DataSettings) -> Corpus:

@@ -69,7 +69,9 @@ def generate(authors: int, posts: int, signal: float, seed: int) -> Corpus:
         poles = TYPE_LETTERS[batch][:, axes] ^ (random.random(shape) >= (1 + signal) / 2)
         gaps = (totals // len(axes))[:, None]
         places = offsets_of(totals)[:-1, None] + np.arange(len(axes)) * gaps + random.integers(gaps, size=shape)
-        ids[places] = starts["markers"] + (2 * axes + poles) * MARKERS_PER_POLE + random.integers(MARKERS_PER_POLE, size=shape)
+        ids[places] = (
+            starts["markers"] + (2 * axes + poles) * MARKERS_PER_POLE + random.integers(MARKERS_PER_POLE, size=shape)
+        )
         chunks = pa.LargeListArray.from_arrays(as_arrow(offsets_of(lengths.ravel())), vocabulary.take(as_arrow(ids)))
         return pc.binary_join(chunks, pa.scalar(" ", pa.large_string()))
 

@@ -29,7 +29,10 @@ def audit(corpus: Corpus, other: Corpus | None = None) -> dict[str, Any]:
         "authors": len(corpus),
         "posts": len(corpus.posts),
         "notes": list(corpus.notes),
-        "pole_shares": {t.name: dict(zip(t.poles, (1 - s, s), strict=True)) for t, s in zip(corpus.traits, corpus.labels.mean(axis=0).tolist(), strict=True)},
+        "pole_shares": {
+            t.name: dict(zip(t.poles, (1 - s, s), strict=True))
+            for t, s in zip(corpus.traits, corpus.labels.mean(axis=0).tolist(), strict=True)
+        },
         "exact_duplicates": matches.exact.tolist(),
         "near_duplicates": matches.near.tolist(),
         "duplicates_with_other_labels": int((corpus.labels != corpus.labels[groups]).any(axis=1).sum()),
@@ -52,7 +55,9 @@ def _mask_report(corpus: Corpus, level: str, distinct_authors: int) -> dict[str,
     jargon = np.zeros(len(tokens.chunks), bool)
     jargon[suspects] = [mask.mask(c, "strict") != c for c in tokens.chunks.take(suspects).to_pylist()]
     found = _per_author(tokens, [*(_matching(tokens, pattern) for pattern in patterns), jargon]) > 0
-    report: dict[str, Any] = dict(zip(("type_codes", "trait_words", "jargon"), found.mean(axis=0).tolist(), strict=True))
+    report: dict[str, Any] = dict(
+        zip(("type_codes", "trait_words", "jargon"), found.mean(axis=0).tolist(), strict=True)
+    )
 
     if corpus.has_types:
         types, mentions = type_indices(corpus.labels), _per_author(tokens, [_matching(tokens, code) for code in TYPES])

@@ -95,7 +95,9 @@ def make_trainer(job: Job, corpus: Corpus, split: Split, stopwatch: Stopwatch, p
     return trainer
 
 
-def _evaluate(result: RunResult, job: Job, corpus: Corpus, split: Split, trainer: Trainer, recipes: list[Recipe]) -> None:
+def _evaluate(
+    result: RunResult, job: Job, corpus: Corpus, split: Split, trainer: Trainer, recipes: list[Recipe]
+) -> None:
     kept = kept_authors(corpus, job.task.clearest)
     heads = list(range(trainer.y.shape[1]))
     problems = [heads] if kept.all() else [[head] for head in heads]  # heads that share their authors

@@ -68,7 +68,9 @@ def predict(
             }
         seen = "new" if known[author] < 0 else "held out" if held_out_by[author] >= 0 else "used in training"
         code = "".join(str(answer["pole"]) for answer in traits.values()) if run.traits == AXES else None
-        answers.append({"id": author, "type": code, "author": seen if has_words[author] else "no words", "traits": traits})
+        answers.append(
+            {"id": author, "type": code, "author": seen if has_words[author] else "no words", "traits": traits}
+        )
     return answers
 
 

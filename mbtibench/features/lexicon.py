@@ -27,7 +27,9 @@ class Lexicon(Bag):
     path: str | None
 
     def count(self, tokens: Tokens) -> TermCounts:
-        return cache.remembered("lexicon", digest(tokens.masked_key, self._dictionary()[1]), lambda: self._count(tokens))
+        return cache.remembered(
+            "lexicon", digest(tokens.masked_key, self._dictionary()[1]), lambda: self._count(tokens)
+        )
 
     def label(self) -> str:
         return Path(self.path).name if self.path else "Empath"

@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mbtibench.backend.arrays import Array, array_module, to_device, to_host
-from mbtibench.backend.devices import Placement, Stage
+from mbtibench.backend.arrays import Array, to_device, to_host
+from mbtibench.backend.devices import Stage
 from mbtibench.backend.products import Multiplier
 from mbtibench.core.settings import Positive, Range
 from mbtibench.evaluation.thresholds import balanced_weights, best_decision_weights, fit_temperature, one_hot, softmax

@@ -9,7 +9,7 @@ import numpy as np
 from mbtibench.backend.arrays import Array, array_module, to_device, to_host
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Positive
-from mbtibench.evaluation.thresholds import one_hot, softmax
+from mbtibench.evaluation.thresholds import one_hot
 from mbtibench.models import smoothing
 from mbtibench.models.base import Context, InnerFolds
 from mbtibench.models.linear import LinearModel

@@ -135,8 +135,10 @@ def _conjugate_gradients(
             break
         product = centre(x.times(x.transposed_times(direction))) + base * direction
         step = xp.maximum(norms, 1e-30) / xp.maximum((direction * product).sum(axis=0), 1e-30)
-        change = previous_scale * previous_step / (
-            step * momentum * (previous_scale - scale) + previous_scale * previous_step * (1 + step * shifts)
+        change = (
+            previous_scale
+            * previous_step
+            / (step * momentum * (previous_scale - scale) + previous_scale * previous_step * (1 + step * shifts))
         )
         previous_scale, scale = scale, xp.maximum(scale * change, 1e-200)
         duals += (step * change).astype(np.float32) * directions

@@ -80,7 +80,9 @@ class TreeEnsemble(Model):
         """(depths, authors, heads, classes), as if the trees had been cut at each depth."""
         x = to_host(x)
         step = max(1, min(ROWS_AT_ONCE, 2**25 // x.shape[1], -(-x.shape[0] // threads())))
-        blocks = in_threads(lambda start: self._walk(dense(x[start : start + step]), depths), range(0, x.shape[0], step))
+        blocks = in_threads(
+            lambda start: self._walk(dense(x[start : start + step]), depths), range(0, x.shape[0], step)
+        )
         return np.concatenate(blocks, axis=1)
 
     def _walk(self, x: np.ndarray, depths: Sequence[int | None]) -> np.ndarray:
@@ -111,7 +113,9 @@ class Tree(TreeEnsemble):
         from sklearn.tree import DecisionTreeClassifier
 
         settings = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf, "criterion": "gini"}
-        return in_threads(lambda labels: [DecisionTreeClassifier(**settings, random_state=context.seed).fit(x, labels)], y.T)
+        return in_threads(
+            lambda labels: [DecisionTreeClassifier(**settings, random_state=context.seed).fit(x, labels)], y.T
+        )
 
     def forest_settings(self) -> dict[str, Any]:
         return {"n_estimators": 1, "bootstrap": False, "max_features": 1.0}  # cuML has no single tree

@@ -132,7 +132,9 @@ def _label(entries: list[Entry]) -> None:
         if "features.name" in varied:  # what comes with the kind of features says nothing more
             kinds = _group(settings, lambda values: values.get("features.name"))
             within = {key for kind in kinds for key in kind[0] if len({str(v.get(key)) for v in kind}) > 1}
-            varied = [key for key in varied if key == "features.name" or not key.startswith("features.") or key in within]
+            varied = [
+                key for key in varied if key == "features.name" or not key.startswith("features.") or key in within
+            ]
         for entry, values in zip(same_model, settings, strict=True):
             run = entry.runs[0]
             parts = [f"{key.removeprefix('model.').removesuffix('.name')}={values.get(key)}" for key in varied]

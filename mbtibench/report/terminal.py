@@ -57,4 +57,12 @@ def _row(entry: Entry) -> list[str]:
     ]
     scores[0] += f" [{percent(low)}, {percent(high)}]"
     seconds = "" if entry.seconds is None else f"{entry.seconds:.1f}"
-    return [entry.rank_text, entry.label, entry.runs[0].task_name, *scores, seconds, entry.device, "; ".join(entry.flags)]
+    return [
+        entry.rank_text,
+        entry.label,
+        entry.runs[0].task_name,
+        *scores,
+        seconds,
+        entry.device,
+        "; ".join(entry.flags),
+    ]
