@@ -76,9 +76,8 @@ def main() -> None:
     [entry] = mbtibench.rank(runs)[0].entries
     scores = [entry.headline, *entry.intervals["mean/macro_f1"], entry.score("baseline/mean/macro_f1")]
     text = "macro-F1 {:.1f} [{:.1f}, {:.1f}], majority {:.1f}".format(*(100 * score for score in scores))
-    print(
-        f"{corpus.name}, {entry.label}, {options.mask}: {text}; {(time.perf_counter() - started) / len(runs):.0f} s a seed"
-    )
+    seconds = (time.perf_counter() - started) / len(runs)
+    print(f"{corpus.name}, {entry.label}, {options.mask}: {text}; {seconds:.0f} s a seed")
 
 
 if __name__ == "__main__":

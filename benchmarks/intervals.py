@@ -21,7 +21,7 @@ def run(setup: Setup) -> None:
         samples = [sampled[metrics.HEADLINE] for sampled in statistics.bootstrap([[f] for f in found])]
         scores = [metrics.decision_scores(AXES, f)[metrics.HEADLINE] for f in found]
         statistics.ranks(scores, statistics.paired_p_values(scores, samples))
-        return [statistics.interval(sampled) for sampled in samples][0]
+        return [statistics.interval(sampled) for sampled in samples]
 
     def score(rows):
         return np.mean([f1_score(labels[rows, a], decisions[0][rows, a], average="macro") for a in range(4)])
@@ -32,5 +32,5 @@ def run(setup: Setup) -> None:
 
     mine, theirs = measure(ours, peer, repeats=1 if setup.quick else 2)
     theirs.seconds = [seconds * MODELS for seconds in theirs.seconds]
-    check = agree(np.allclose(mine.value, theirs.value, atol=0.002), "bounds within 0.2 points")
+    check = agree(np.allclose(mine.value[0], theirs.value, atol=0.002), "bounds within 0.2 points")
     report("intervals and ties, 20 models; peer scaled from 1", f"{AUTHORS:,} synthetic", mine, theirs, 50, check)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def load_all(output_dir: Path, on_damaged: Callable[[str], None] | None = None) 
 
 def _write_predictions(result: RunResult, predictions: Predictions, path: Path) -> None:
     ids = np.flatnonzero(predictions.folds >= 0)
-    columns: dict[str, list[object]] = {"id": ids.tolist(), "fold": predictions.folds[ids].tolist()}
+    columns: dict[str, list[Any]] = {"id": ids.tolist(), "fold": predictions.folds[ids].tolist()}
     for index, trait in enumerate(result.traits):
         poles = np.array([*trait.poles, ""])  # -1, not scored, picks the last
         columns[f"{trait.name}/true"] = poles[predictions.labels[ids, index]].tolist()

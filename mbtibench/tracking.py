@@ -72,8 +72,10 @@ def sync(output_dir: Path, *, recheck: bool = False, warn: Callable[[str], None]
 def comparison_link(output_dir: Path) -> str:
     """The path of MLflow's compare view for the finished runs."""
     with _reporting_errors():
-        experiment_id, runs = _View(tracking_uri(output_dir), output_dir).experiment(EXPERIMENT)
-    ids = [run.info.run_id for run in runs if run.info.status == "FINISHED"][:MOST_COMPARED]
+        view = _View(tracking_uri(output_dir), output_dir)
+        experiment_id = view.experiment(EXPERIMENT)
+        runs = view.client.search_runs([experiment_id], "attributes.status = 'FINISHED'", max_results=MOST_COMPARED)
+    ids = [run.info.run_id for run in runs]
     query = {"runs": json.dumps(ids), "experiments": json.dumps([experiment_id])}
     return f"/#/compare-runs?{urlencode(query, quote_via=quote)}"
 
@@ -119,7 +121,6 @@ class _View:
         if uri == local_uri(output_dir) and not (output_dir / "mlflow.db").exists():
             self._create_store()
         self.client = MlflowClient(uri)
-        self._experiments: dict[str, tuple[str, list[Any]]] = {}
 
     def _create_store(self) -> None:
         """Built aside and moved into place: a kill during MLflow's migrations would leave a store that never opens."""
@@ -180,9 +181,9 @@ class _View:
 
     def _start(self, experiment: str, name: str, identity: str, started: float, tags: dict[str, Any]) -> str | None:
         """A new MLflow run in place of older or half-logged ones of this identity; None if one is as new."""
-        experiment_id, existing = self.experiment(experiment)
+        experiment_id = self.experiment(experiment)
         start_time = int(started * 1000)
-        same = [run for run in existing if run.data.tags.get("identity") == identity]
+        same = self.client.search_runs([experiment_id], f"tags.identity = '{_key(identity)}'")
         if any(run.info.status == "FINISHED" and tags.get("error") for run in same):
             return None
         if any(run.info.status in ("FINISHED", "FAILED") and run.info.start_time >= start_time for run in same):
@@ -191,20 +192,15 @@ class _View:
             if run.info.status == "RUNNING":
                 self.client.set_terminated(run.info.run_id, "KILLED")
             self.client.delete_run(run.info.run_id)
-            existing.remove(run)
         texts = {_key(key): str(value)[:5000] for key, value in tags.items() if value not in (None, "")}
-        run = self.client.create_run(experiment_id, start_time, texts | {"identity": identity}, name)
-        existing.append(run)
-        return run.info.run_id
+        return self.client.create_run(experiment_id, start_time, texts | {"identity": identity}, name).info.run_id
 
-    def experiment(self, name: str) -> tuple[str, list[Any]]:
-        if name not in self._experiments:
-            found = self.client.get_experiment_by_name(name)
-            location = (self.output_dir / "mlartifacts").as_uri() if self.is_local else None
-            tags = {"mlflow.experimentKind": "custom_model_development"}  # opens on the runs, not on LLM traces
-            experiment_id = found.experiment_id if found else self.client.create_experiment(name, location, tags)
-            self._experiments[name] = experiment_id, list(self.client.search_runs([experiment_id], max_results=50_000))
-        return self._experiments[name]
+    def experiment(self, name: str) -> str:
+        if found := self.client.get_experiment_by_name(name):
+            return found.experiment_id
+        location = (self.output_dir / "mlartifacts").as_uri() if self.is_local else None
+        tags = {"mlflow.experimentKind": "custom_model_development"}  # opens on the runs, not on LLM traces
+        return self.client.create_experiment(name, location, tags)
 
 
 def _key(name: str) -> str:

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def words_of(texts, **text):
     tokens = tokens_of(texts, **text)
     ids, offsets = tokens.word_sequence()
     words, starts = tokens.words.to_pylist(), offsets[tokens.post_offsets]
-    return [[words[i] for i in ids[start:end]] for start, end in zip(starts, starts[1:], strict=False)]
+    return [[words[i] for i in ids[start:end]] for start, end in pairwise(starts)]
 
 
 def recipe(model, features=None, **settings):

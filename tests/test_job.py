@@ -154,5 +154,6 @@ def test_xgboosts_silent_fallback_is_recorded(planted, monkeypatch):
 
 
 def test_the_python_api_loads_neither_hydra_nor_mlflow_nor_torch():
-    script = "import mbtibench, sys; mbtibench.run(model='xgboost', data={'authors': 50}); print({'hydra', 'mlflow', 'torch'} & set(sys.modules))"
+    script = "import mbtibench, sys; mbtibench.run(model='xgboost', data={'authors': 50}); "
+    script += "print({'hydra', 'mlflow', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == "set()"

@@ -211,7 +211,8 @@ def test_optuna_sees_the_validation_score(home):
 
 
 def test_workers_take_gpus_in_turn(tmp_path):
-    script = "import os, sys; from mbtibench.app import launch; launch.claim_gpu(); print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); sys.stdin.read()"
+    script = "import os, sys; from mbtibench.app import launch; launch.claim_gpu(); "
+    script += "print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); sys.stdin.read()"
     env = os.environ | {"MBTIBENCH_GPU_POOL": f'["{tmp_path}", ["4", "7"]]'}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     workers = [subprocess.Popen([sys.executable, "-c", script], env=env, **pipes) for _ in range(3)]

@@ -13,101 +13,16 @@ from mbtibench.core.traits import TYPES
 from mbtibench.text import clean, mask, split
 from tests.support import tokens_of, words_of
 
-REMOVED = [
-    "INFP",
-    "infp",
-    "Infp",
-    "INFPs",
-    "INFP's",
-    "infp’s",
-    "INFP-T",
-    "INFPness",
-    "anINFP",
-    "ENFJ7",
-    "INFP-ish",
-    "INxP",
-    "xNTx",
-    "IxxP",
-    "IN*P",
-    "I**P",
-    "INTP/J",
-    "E/INFP",
-    "IN(T/F)P",
-    "I.N.F.P",
-    "INT?",
-    "NTJ",
-    "SFJs",
-    "ntj",
-    "INF",
-    "NT",
-    "NTs",
-    "nt",
-    "SJ",
-    "SF",
-    "TJ",
-    "Ni",
-    "ni",
-    "Fe",
-    "Ti's",
-    "NiFe",
-    "nife",
-    "FiNe",
-    "SiTe",
-    "Ni-Fe",
-    "Ni/Te",
-    "Ni-dom",
-    "4w5",
-    "4W5",
-    "4w5s",
-    "5w4w6",
-    "4w5sx",
-    "sx/sp",
-    "so/sx",
-    "sp/so",
-    "SX",
-    "IEI",
-    "SEE",
-    "LIE",
-    "EIIs",
-    "(INFP)",
-]
-KEPT = [
-    "it",
-    "is",
-    "in",
-    "if",
-    "IT",
-    "IS",
-    "so",
-    "see",
-    "lie",
-    "fine",
-    "site",
-    "nine",
-    "into",
-    "info",
-    "step",
-    "tips",
-    "sci-fi",
-    "Sci-Fi",
-    "wi-fi",
-    "is??",
-    "its",
-    "Niño",
-    "isn't",
-    "so-so",
-    "FINE",
-    "Site",
-    "ties",
-    "sis",
-    "sense",
-    "finite",
-    "1st",
-    "introvert",
-    "sensor",
-    "feeler",
-    "esp",
-] + ["per se", "Per se.", "sci fi"]
+REMOVED = """
+INFP infp Infp INFPs INFP's infp’s INFP-T INFPness anINFP ENFJ7 INFP-ish INxP xNTx IxxP IN*P I**P INTP/J E/INFP
+IN(T/F)P I.N.F.P INT? NTJ SFJs ntj INF NT NTs nt SJ SF TJ Ni ni Fe Ti's NiFe nife FiNe SiTe Ni-Fe Ni/Te Ni-dom 4w5
+4W5 4w5s 5w4w6 4w5sx sx/sp so/sx sp/so SX IEI SEE LIE EIIs (INFP)
+""".split()
+KEPT = """
+it is in if IT IS so see lie fine site nine into info step tips sci-fi Sci-Fi wi-fi is?? its Niño isn't so-so FINE
+Site ties sis sense finite 1st introvert sensor feeler esp
+""".split()
+PHRASES = ["per se", "Per se.", "sci fi"]
 awkward_text = st.text(st.sampled_from([*"abIN FPsé'’|.-/_1 \t\n\r\x00\x1c\x85\xa0\u2003\u200b日本ж😀"]), max_size=40)
 
 
@@ -128,7 +43,7 @@ def test_strict_works_on_lower_cased_text(form):
     assert masked(f"she is {form.lower()} honestly") == "she is honestly"
 
 
-@pytest.mark.parametrize("form", KEPT)
+@pytest.mark.parametrize("form", KEPT + PHRASES)
 def test_strict_keeps_ordinary_words(form):
     assert masked(f"well {form} then") == f"well {form} then"
 
@@ -183,7 +98,7 @@ def test_the_cudf_splitter_on_pandas_gives_the_same_words_as_arrow(posts):
     assert words(split.split_with_frames(array, pd)) == words(split.split_with_arrow(array))
 
 
-@given(st.lists(st.sampled_from([*REMOVED, *KEPT[:-3], *"/-(),'s", "cat"]), max_size=5).map("".join))
+@given(st.lists(st.sampled_from([*REMOVED, *KEPT, *"/-(),'s", "cat"]), max_size=5).map("".join))
 def test_no_type_code_survives_and_the_prefilter_misses_nothing(chunk):
     left = mask.mask(chunk, "strict")
     assert not re.search("|".join(TYPES), left, re.IGNORECASE)

@@ -80,15 +80,19 @@ def xgboost_device(booster: Any) -> str:
     return json.loads(booster.save_config())["learner"]["generic_param"]["device"].split(":")[0]
 
 
+def _try_cupy(cupy: Any) -> bool:
+    return int(cupy.arange(3).sum()) == 3
+
+
 def _try_xgboost(xgboost: Any) -> bool:
     data = xgboost.DMatrix([[0.0], [1.0]], label=[0, 1])
     return xgboost_device(xgboost.train({"device": "cuda", "verbosity": 0}, data, 1)) == "cuda"
 
 
 _TRIALS: dict[str, Callable[[Any], bool]] = {
-    "cupy": lambda cupy: int(cupy.arange(3).sum()) == 3,
+    "cupy": _try_cupy,
     "cudf": lambda cudf: len(cudf.Series(["a b"]).str.split().explode()) == 2,
-    "cuml": lambda cuml: not gpu_problem("cupy"),
+    "cuml": lambda cuml: _try_cupy(importlib.import_module("cupy")),
     "xgboost": _try_xgboost,
     "torch": lambda torch: int(torch.arange(3, device="cuda").sum()) == 3,
 }

@@ -133,7 +133,8 @@ def predict(options: argparse.Namespace) -> None:
 
     if (options.file is None) == (options.text is None):
         raise UserError('give either a file or --text "..."')
-    run, authors = store.load(Path(options.run_dir)), [options.text]
+    run = store.load(Path(options.run_dir))
+    authors: Any = [options.text]
     if options.file:
         authors = read_corpus(options.file, _job(options).data if options.settings else DataSettings(), labelled=False)
     predictions = predict_authors(run, authors, trust_code=options.trust_code)

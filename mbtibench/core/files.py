@@ -5,10 +5,11 @@ import json
 import os
 import shutil
 import socket
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,14 @@ def path_digest(path: Path, pattern: str = "*") -> str:
     if path.is_dir():
         files = sorted(file for file in path.rglob(pattern) if file.is_file())
         return digest([(file.relative_to(path).as_posix(), path_digest(file)) for file in files])
+    status = path.stat()
+    is_settled = time.time() - status.st_ctime > 2  # a new file could change again within one tick of its clock
+    version = (status.st_ino, status.st_ctime_ns, status.st_mtime_ns) if is_settled else object()
+    return _file_digest(path.absolute(), version)
+
+
+@lru_cache(256)
+def _file_digest(path: Path, version: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -80,7 +80,7 @@ def outcomes(traits: tuple[Trait, ...], labels: np.ndarray, decisions: np.ndarra
 
 def summarise(confusions: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Every score of every confusion matrix, and its mean over the traits."""
-    scores = {}
+    scores: dict[str, np.ndarray] = {}
     for name, score in SCORES.items():
         values = {target: score(matrix) for target, matrix in confusions.items()}
         values["mean"] = np.mean([value for target, value in values.items() if target != "type"], axis=0)
@@ -123,7 +123,7 @@ def probability_scores(
         for name, value in values.items():
             if value is not None:
                 by_name.setdefault(name, {})[trait.name] = float(value)
-    scores = {}
+    scores: dict[str, float] = {}
     for name, per_trait in by_name.items():
         scores |= {f"{trait_name}/{name}": value for trait_name, value in per_trait.items()}
         if len(per_trait) == len(traits):

@@ -11,10 +11,12 @@ import pyarrow as pa
 from scipy import sparse
 
 from mbtibench import cache
+from mbtibench.backend.arrays import Array
+from mbtibench.backend.devices import Placement
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest, path_digest
 from mbtibench.core.tokens import Tokens, occurrences
-from mbtibench.data.files import read_text
+from mbtibench.data.files import existing_file, read_text
 from mbtibench.features.bag import Bag
 from mbtibench.features.terms import TermCounts
 from mbtibench.text.clean import split_words
@@ -27,25 +29,29 @@ class Lexicon(Bag):
     path: str | None
 
     def count(self, tokens: Tokens) -> TermCounts:
-        return cache.remembered(
-            "lexicon", digest(tokens.masked_key, self._dictionary()[1]), lambda: self._count(tokens)
-        )
+        return cache.remembered("lexicon", digest(tokens.masked_key, self.sources()), lambda: self._count(tokens))
 
     def label(self) -> str:
         return Path(self.path).name if self.path else "Empath"
 
     def sources(self) -> dict[str, str]:
-        return {"lexicon": self._dictionary()[1]}
+        return {"lexicon": path_digest(self._file())}
 
-    def _dictionary(self) -> tuple[Path, str]:
-        path = Path(self.path).expanduser() if self.path else _empath_file()
-        if not path.is_file():
-            raise UserError(f"features.path: no such file: {path}")
-        stamp = f"{path}{path.stat().st_mtime_ns}"
-        return path, cache.remembered("file digest", stamp, lambda: path_digest(path))
+    def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        self.dictionary_sha256_ = np.array(self.sources()["lexicon"])
+        return super().fit_transform(tokens, rows, placement)
+
+    def load(self, folder: Path) -> None:
+        """The dictionary may be licensed, so a run does not copy it; it must still be the same."""
+        super().load(folder)
+        if self.dictionary_sha256_ != self.sources()["lexicon"]:
+            raise UserError(f"the lexicon {self.label()} has changed since this model was fitted; fit it again")
+
+    def _file(self) -> Path:
+        return existing_file(self.path) if self.path else _empath_file()
 
     def _count(self, tokens: Tokens) -> TermCounts:
-        path = self._dictionary()[0]
+        path = self._file()
         entries = read_liwc(path) if self.path else read_empath(path)
         # Dictionaries list whole words, stop words among them, so the run's stemming does not apply.
         words = split_words(tokens.chunks, lowercase=True, stem=False, stop_words=False)

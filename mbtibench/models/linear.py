@@ -25,7 +25,7 @@ class LinearModel(Model):
     predicts_with: ClassVar[str | None] = "scipy"
 
     def keep(self, weights: np.ndarray, bias: np.ndarray, y: np.ndarray) -> None:
-        self.weights_ = weights.astype(np.float32)
+        self.weights_: np.ndarray = weights.astype(np.float32)
         self.bias_ = np.where(one_hot(y, bias.shape[1]).any(axis=0), bias, ABSENT)
 
     def predict_proba(self, x: Array) -> np.ndarray:

@@ -1,0 +1,125 @@
+"""Fits and predicts every fold of a job, and scores the pooled predictions."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.errors import UserError
+from mbtibench.core.result import Predictions, RunResult
+from mbtibench.evaluation import metrics
+from mbtibench.evaluation.splits import NOBODY, Fold
+from mbtibench.experiment import scoring
+from mbtibench.experiment.config import Job
+from mbtibench.experiment.folds import Split, kept_authors
+from mbtibench.models.majority import Majority
+from mbtibench.pipeline.fitted import Part, Predictor, by_trait
+from mbtibench.pipeline.recipe import Recipe
+from mbtibench.pipeline.training import Trainer
+
+
+@dataclass
+class Evaluation:
+    job: Job
+    corpus: Corpus
+    split: Split
+    trainer: Trainer
+    recipes: list[Recipe]
+    result: RunResult  # filled by `run`
+
+    def __post_init__(self) -> None:
+        self.by_type = self.job.task.name == "types"
+        self.head_names = ["type"] if self.by_type else [trait.name for trait in self.corpus.traits]
+        self.kept = kept_authors(self.corpus, self.job.task.clearest)
+        heads = list(range(len(self.head_names)))
+        self.problems = [heads] if self.kept.all() else [[head] for head in heads]  # heads that share their authors
+        self.test = Predictions.empty(self.corpus.labels)
+        # An author trains in several folds, so these scores pool confusion matrices, not predictions.
+        self.confusions: dict[str, dict[str, np.ndarray]] = {"train": {}, "validation": {}}
+
+    def run(self) -> None:
+        models, result = [], self.result
+        for number, fold in enumerate(self.split.folds):
+            parts = self._test_fold(number, fold)
+            if not self.split.is_leave_one_out:
+                models.append(parts)
+            self.trainer.context.progress("folds", number + 1, len(self.split.folds))
+        if self.split.is_leave_one_out:
+            models = [self._fit_everyone()]
+            if all(isinstance(recipe.new_model(), Majority) for recipe in self.recipes):
+                self.test = scoring.majority_baseline(self.corpus, self.split, self.kept, self.by_type)
+        if (self.test.decisions < 0).all(axis=0).any():
+            raise UserError("an axis has nobody to test on; raise task.clearest")
+
+        result.data = scoring.describe_data(self.corpus, self.split)
+        scoring.score(result, self.test, self.corpus, self.split, self.kept)
+        for rows, matrices in self.confusions.items():
+            if matrices:
+                result.metrics |= {f"{rows}/{name}": float(v) for name, v in metrics.summarise(matrices).items()}
+        result.features_label = models[0][0].features.label()
+        result.notes = list(self.corpus.notes)
+        result.predictor = Predictor(self.job.text, models, self.corpus.author_digests)
+
+    def _test_fold(self, number: int, whole: Fold) -> list[Part]:
+        train, validation = Predictions.empty(self.corpus.labels), Predictions.empty(self.corpus.labels)
+        one_of_many, all_parts = self.split.is_leave_one_out, []
+        for heads in self.problems:
+            fold = whole.within(self.kept[:, heads[0]])
+            if one_of_many and not len(fold.test):
+                continue
+            prefix = f"fold_{number}/" if len(self.split.folds) > 1 else ""
+            parts = self._fit(fold, heads, None if one_of_many else prefix)
+            self._predict(parts, fold.test, fold, self.test)
+            self._predict(parts, NOBODY if one_of_many else fold.train, fold, train)
+            self._predict(parts, fold.validation, fold, validation)
+            if self.job.protocol.validate and not len(fold.validation):
+                for inner in self.trainer.inner(self.recipes, heads, fold):
+                    self._predict(self._fit(inner, heads, None), inner.test, inner, validation)
+            self._count_choices(parts)
+            all_parts += parts
+        self.test.folds[whole.test] = number
+        self._pool("train", train)
+        self._pool("validation", validation)
+        return all_parts
+
+    def _fit_everyone(self) -> list[Part]:
+        """The one model that leave-one-out keeps, in place of one per author."""
+        train, all_parts = Predictions.empty(self.corpus.labels), []
+        for heads in self.problems:
+            fold = Fold(np.flatnonzero(self.kept[:, heads[0]]), NOBODY)
+            parts = self._fit(fold, heads, "")
+            self._predict(parts, fold.train, fold, train)
+            all_parts += parts
+        self._pool("train", train)
+        return all_parts
+
+    def _fit(self, fold: Fold, heads: list[int], curve_prefix: str | None) -> list[Part]:
+        """Training curves are dropped if there is no prefix for them."""
+        if not len(fold.train):
+            raise UserError("a fold has nobody to train on; raise task.clearest")
+        trait = f"{self.head_names[heads[0]]}/" if len(self.problems) > 1 else ""
+
+        def curve(name: str, step: int, value: float) -> None:
+            if curve_prefix is not None and np.isfinite(value):
+                self.result.curves.setdefault(curve_prefix + trait + name, []).append((int(step), float(value)))
+
+        self.trainer.context = replace(self.trainer.context, curve=curve)
+        return self.trainer.fit(self.recipes, heads, fold)
+
+    def _predict(self, parts: list[Part], rows: np.ndarray, fold: Fold, into: Predictions) -> None:
+        for part in parts if len(rows) else ():
+            probabilities = self.trainer.predict(part, rows, fold.train)
+            cells = (rows, slice(None)) if self.by_type else (rows[:, None], part.heads)
+            into.probabilities[cells], into.decisions[cells] = by_trait(probabilities, part.model.decide(probabilities))
+
+    def _count_choices(self, parts: list[Part]) -> None:
+        for part in parts if len(self.recipes) > 1 else ():
+            for head in part.heads:
+                counts = self.result.chosen.setdefault(self.head_names[head], {})
+                counts[part.recipe.label] = counts.get(part.recipe.label, 0) + 1
+
+    def _pool(self, rows: str, predictions: Predictions) -> None:
+        if (predictions.decisions >= 0).any():
+            totals = self.confusions[rows]
+            outcomes = metrics.outcomes(self.corpus.traits, self.corpus.labels, predictions.decisions)
+            totals |= {target: totals.get(target, 0) + outcome.confusion for target, outcome in outcomes.items()}
