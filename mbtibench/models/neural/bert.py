@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @dataclass
 class Bert(Neural):
     encoder: str
-    mode: Literal["auto", "frozen", "finetune"]
+    mode: Literal["frozen", "finetune"]
     encoder_learning_rate: Positive
     dropout: Dropout
 
@@ -45,8 +45,7 @@ class Bert(Neural):
         from mbtibench.models.neural.networks import FineTuned, FrozenHead
 
         self.revision_ = np.array(encoder_revision(self.encoder))
-        self.frozen_ = np.array(self.mode == "frozen" or (self.mode == "auto" and not context.placement.on_gpu))
-        if self.frozen_:
+        if self.mode == "frozen":
             vectors = self._embeddings(x, context.progress)
             self.features_ = np.array(vectors.shape[1])
             head = FrozenHead(vectors.shape[1], outputs, self.dropout)
@@ -62,7 +61,7 @@ class Bert(Neural):
         from mbtibench.features.encoder import load_encoder
         from mbtibench.models.neural.networks import FineTuned, FrozenHead
 
-        if self.frozen_:
+        if self.mode == "frozen":
             return FrozenHead(int(self.features_), outputs, self.dropout)
         try:
             self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -72,7 +71,7 @@ class Bert(Neural):
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        if not self.frozen_:
+        if self.mode == "finetune":
             self.tokenizer.save(str(folder / "tokenizer.json"))
             self._config().to_json_file(folder / "config.json")
 
@@ -80,7 +79,7 @@ class Bert(Neural):
         from mbtibench.features.encoder import subwords
         from mbtibench.models.neural.batches import PostBlocks, Vectors
 
-        if self.frozen_:
+        if self.mode == "frozen":
             return Vectors(self._embeddings(x), self.device)
         key = digest(x.tokens.masked_key, str(self.revision_))
         posts = cache.remembered("subwords", key, lambda: subwords(x.tokens, self.tokenizer, self._config()), entries=2)
@@ -89,7 +88,7 @@ class Bert(Neural):
         )
 
     def parameter_groups(self, network: Any) -> list[dict[str, Any]]:
-        if self.frozen_:
+        if self.mode == "frozen":
             return super().parameter_groups(network)
         encoder = {"params": list(network.encoder.parameters()), "lr": self.encoder_learning_rate}
         encoder["warm_up_to"] = self.encoder_learning_rate  # while the new head's gradients are still noise
