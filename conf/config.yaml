@@ -6,6 +6,8 @@ defaults:
   - task: axes
   - protocol: holdout
   - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
 
 seed: 0
 device: auto  # auto, cpu or cuda
@@ -46,10 +48,3 @@ hydra:
   job:
     name: mbtibench
     chdir: false
-  job_logging:
-    root:
-      handlers: [console]
-      level: WARNING
-    handlers:
-      file:
-        class: logging.NullHandler

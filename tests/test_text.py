@@ -68,6 +68,10 @@ def test_other_scripts_survive():
     assert words_of(["Привет, мир! नमस्ते 我是INFP型 Café"]) == [["привет", "мир", "नमस्ते", "我是", "型", "café"]]
 
 
+def test_accents_spaces_and_apostrophes_may_be_saved_either_way():
+    assert words_of(["cafe\u0301\u00a0isn\u2019t"]) == words_of(["caf\u00e9 isn't"])
+
+
 def test_case_stop_words_and_stems():
     from nltk.stem import PorterStemmer
 

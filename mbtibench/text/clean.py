@@ -1,5 +1,6 @@
 """Cleans each distinct chunk once, in code that both devices share."""
 
+import unicodedata
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -43,7 +44,7 @@ def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bo
 
     pieces = pc.ascii_split_whitespace(_sharded(spaced, chunks))
     surface = pc.ascii_trim(pieces.values, "'").dictionary_encode()
-    words = surface.dictionary
+    words = _where(surface.dictionary, r"\pM", _composed)
     if stop_words:
         from bm25s.stopwords import STOPWORDS_EN_PLUS  # NLTK's English list
 
@@ -75,6 +76,11 @@ def _join_phrases(text: Chunked) -> Chunked:
     text.ids[starts] = len(text.chunks) + 1 + np.arange(len(starts))
     text.ids[starts + 1] = len(text.chunks)
     return Chunked(pa.concat_arrays([text.chunks, phrases]), text.ids, text.offsets)
+
+
+def _composed(words: pa.Array) -> pa.Array:
+    """An accent may be saved as a mark of its own."""
+    return pa.array([unicodedata.normalize("NFC", word) for word in words.to_pylist()], pa.large_string())
 
 
 def _single_spaces(strings: pa.Array, pattern: str) -> pa.Array:
