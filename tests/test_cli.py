@@ -143,6 +143,8 @@ def test_only_comparable_runs_share_a_board_and_seeds_are_summarised(planted):
     ]
     assert together.entries[0].headline == pytest.approx(np.mean([run.metrics["mean/macro_f1"] for run in runs[:2]]))
     assert len(apart) == 2
+    _, one_seed = rank([*runs, mbtibench.run(planted, model="logistic")])
+    assert [len(entry.runs) for entry in one_seed.entries] == [1, 1, 1]
 
 
 @pytest.mark.usefixtures("no_mlflow")

@@ -43,6 +43,9 @@ WRITERS = {
     "a.csv.gz": lambda p: p.write_bytes(gzip.compress(write_csv(p, TABLE).read_bytes())),
     "a.zip": lambda p: zipped(p.parent),
     "a.jsonl": lambda p: p.write_text("\n\n".join(json.dumps({"posts": t, "Type": c}) for c, t in AUTHORS)),
+    "lists.csv": lambda p: write_csv(
+        p, [("MBTI Result", "text", "paid"), *((c, t, len(c + t[0]) % 2) for c, t in AUTHORS)]
+    ),
     "a.parquet": FRAME.to_parquet,
     "a.xlsx": lambda p: FRAME.assign(posts=" " + FRAME.posts).to_excel(p, startrow=2),
 }
@@ -71,7 +74,7 @@ def test_any_text_survives_a_csv(tmp_path_factory, texts):
         ("a.csv", "type,posts\n", "no rows"),
         ("a.csv", "type,posts\nINFP,\n", "corpus is empty"),
         ("a.csv", "type,words\nINFP,hi\n", "text column.*'words'"),
-        ("a.csv", "kind,posts\nINFP,hi\n", "no label column"),
+        ("a.csv", "kind,posts\nfrog,hi\n", "no label column"),
         ("a.csv", "type,posts\nINFP,hi\n\nINXP,ho\n", "row 4: 'INXP' is not an MBTI type"),
         ("a.csv", "type,posts\nINFP,hi, there\n", "row 2: 3 cells"),
         ("a.csv", 'type,posts\nINFP,"hi\nINTJ,ho\n', "row 2: a quoted cell"),
@@ -81,6 +84,11 @@ def test_any_text_survives_a_csv(tmp_path_factory, texts):
         ("a.csv", "type,mbti,text\nINFP,INTJ,ho\n", "data.type_column"),
         ("a.csv", "IE,NS,TF,JP,text\n1,0,1,0,hi\n", "must be I or E"),
         ("a.jsonl", '{"type": "INFP", "text": "hi"}\n[1]\n', "row 2: not a JSON object"),
+        ("a.tsv", 'type\tposts\nINFP\t"hi, he said\nINTJ\the is 6 foot 2"\n', "row 2: a stray quotation mark"),
+        pytest.param(
+            "a.csv", "nick,type,text\n" + "a,INFP,hi\nb,INFP,ho\nc,INTJ,he\n" * 6, "'nick'.*author_column", id="nick"
+        ),
+        ("a.csv", "text,cOPN,cEXT\na,y,y\nb,n,n\nc,,y\n", "row 4.*must be no or yes"),
         ("a.zip", "no archive", "damaged"),
         ("a.csv.gz", "no archive", "damaged"),
         ("a.parquet", "no table", "damaged"),
@@ -98,6 +106,14 @@ def test_a_file_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, monkey
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"a" * 10**7))
     with pytest.raises(UserError, match="limit"):
         mbtibench.load(tmp_path / "a.csv.gz")
+
+
+def test_rows_on_a_second_sheet_are_not_dropped(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for name in ("one", "two"):
+            FRAME.to_excel(book, sheet_name=name)
+    with pytest.raises(UserError, match="several sheets"):
+        mbtibench.load(tmp_path / "a.xlsx")
 
 
 def test_settings_name_other_columns_and_cells_may_be_very_long(tmp_path):

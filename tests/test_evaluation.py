@@ -98,3 +98,8 @@ def test_repeating_a_seed_does_not_count_an_author_twice():
     found = simulated(np.random.default_rng(2), np.arange(200) % 2, 0.7)
     once, thrice = (sampled["mean/macro_f1"] for sampled in statistics.bootstrap([[found], [found] * 3]))
     assert statistics.interval(thrice) == pytest.approx(statistics.interval(once))
+
+
+def test_a_resample_without_the_rare_pole_does_not_flatter_a_constant_model():
+    constant = {"NS": Outcome(np.arange(30), (np.arange(30) < 1).astype(int), np.zeros(30, int), 2)}
+    assert statistics.bootstrap([[constant]])[0]["NS/macro_f1"].max() <= 0.5

@@ -79,7 +79,8 @@ class Composer:
         config = plain(self._load([o for o in overrides if o.partition("=")[0] in presets.GROUPS]))
         group = key.partition(".")[0]
         names = flatten({group: config[group]}) if group in config else dict.fromkeys([*presets.GROUPS, *config])
-        return ", ".join(name for name in names if not name.endswith((".name", "._target_")))
+        known = ", ".join(name for name in names if not name.endswith((".name", "._target_")))
+        return known + (f" (another `{group}=` has others)" if len(presets.options(group)) > 1 else "")
 
 
 def uses_sweeper(overrides: list[str]) -> bool:

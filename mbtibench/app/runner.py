@@ -57,7 +57,7 @@ def run_all(requests: Sequence[Job], after_each: Callable[[], None] = lambda: No
                         f" (majority {run.metrics[f'baseline/{HEADLINE}']:.1%}{', synthetic' * run.data['synthetic']})"
                     )
                     outcome += ", finished before" if earlier else f", {run.seconds['total']:.1f} s"
-                say(f"[{len(results)}/{len(jobs)}] {run.model_name} {run.task_name}: {outcome}")
+                say(f"[{len(results)}/{len(jobs)}] {run.folder.name if run.folder else run.model_name}: {outcome}")
                 for reason in _cpu_reasons(job, run) - fallbacks if not earlier else ():
                     say(f"Running on the CPU: {reason}.")
                     fallbacks.add(reason)

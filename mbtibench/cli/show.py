@@ -58,7 +58,11 @@ def show_predictions(run: RunResult, predictions: list[dict[str, Any]]) -> None:
     rows = []
     for answer in predictions:
         for position, (name, trait) in enumerate(answer["traits"].items()):
-            lead = (answer["id"], answer["author"], answer["type"] or "") if position == 0 else ("", "", "")
+            lead = (
+                (answer.get("name", answer["id"]), answer["author"], answer["type"] or "")
+                if position == 0
+                else ("", "", "")
+            )
             chances = "  ".join(f"{pole} {chance:.3f}" for pole, chance in trait["probabilities"].items())
             rows.append((*lead, name, trait["pole"], chances, ", ".join(trait["words"])))
     columns = ("id", "author", "type", "trait", "pole", "probability", "words that weighed most")

@@ -131,6 +131,8 @@ def predict(options: argparse.Namespace) -> None:
     from mbtibench.data.settings import DataSettings
     from mbtibench.experiment.predict import predict as predict_authors
 
+    if options.file and Path(options.file).is_dir():
+        raise UserError(f"name one run folder, not both {options.run_dir} and {options.file}")
     if (options.file is None) == (options.text is None):
         raise UserError('give either a file or --text "..."')
     run = store.load(Path(options.run_dir))

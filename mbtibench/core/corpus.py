@@ -23,6 +23,7 @@ class Corpus:
     file_sha256: str | None = None
     synthetic: bool = False
     notes: tuple[str, ...] = ()  # caveats that every result on this corpus repeats
+    author_names: list[str] | None = None  # for `predict` to show; never stored
     first_test_author: int | None = None  # set when the authors from here on came from a separate test file
 
     def __len__(self) -> int:

@@ -4,10 +4,11 @@ import csv
 import gzip
 import io
 import json
+import math
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
@@ -31,6 +32,7 @@ class Table:
     file_name: str
     columns: dict[str, list[Any]]  # by lower-cased name
     row_numbers: list[int]
+    notes: tuple[str, ...] = ()
 
     def texts(self, column: str) -> list[str]:
         return [as_text(cell).strip() for cell in self.columns[column]]
@@ -40,8 +42,8 @@ class Table:
 
 
 def as_text(cell: Any) -> str:
-    if isinstance(cell, float) and cell.is_integer():  # spreadsheets hold 1 as 1.0
-        return str(int(cell))
+    if isinstance(cell, float) and (cell.is_integer() or math.isnan(cell)):  # spreadsheets hold 1 as 1.0
+        return "" if math.isnan(cell) else str(int(cell))
     return "" if cell is None else cell.decode() if isinstance(cell, bytes) else str(cell)
 
 
@@ -63,6 +65,7 @@ def read_text(path: Path) -> str:
 def read_table(path: str | Path, is_header: IsHeader, wanted: str) -> Table:
     """Read from the first row that `is_header` accepts. `wanted` describes that row, for the error if none does."""
     file = existing_file(path)
+    notes: tuple[str, ...] = ()
     try:
         name, data = _unpack(file)
         suffix = PurePath(name).suffix.lower()
@@ -75,11 +78,13 @@ def read_table(path: str | Path, is_header: IsHeader, wanted: str) -> Table:
             _check_size(sum(source.metadata.row_group(i).total_byte_size for i in range(source.num_row_groups)), file)
             readings = [_from_records(enumerate(source.read().to_pylist(), 1))]
         elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-            readings = _sheets(data, file)
+            return _only_sheet(_sheets(data, file), is_header, file.name, wanted)
         else:
             text = _open_text(data, file.name)
             readings = [_delimited(text, delimiter, file.name) for delimiter in ",;\t|"]
-        return _first_table(readings, is_header, file.name, wanted)
+            if text.encoding == "cp1252":
+                notes = (f"{file.name} is not UTF-8, and was read as Windows-1252",)
+        return replace(_first_table(readings, is_header, file.name, wanted), notes=notes)
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, pa.ArrowException, UnicodeError) as error:
         raise UserError(f"{file.name} is damaged, or is not what its name says: {error}") from None
 
@@ -123,12 +128,19 @@ def _delimited(text: io.TextIOWrapper, delimiter: str, name: str) -> Rows:
     number = 0
     try:
         for number, row in enumerate(csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True), 1):
+            if delimiter == "\t" and any(_holds_rows(cell, len(row)) for cell in row):
+                raise UserError(f"{name}, row {number}: a stray quotation mark joins several rows; save it as CSV")
             yield number, row
     except csv.Error as error:
         raise UserError(
             f"{name}, row {number + 1}: a quoted cell is not closed properly ({error}); "
             'inside a quoted cell, write a quotation mark as ""'
         ) from None
+
+
+def _holds_rows(cell: str, columns: int) -> bool:
+    """Many tab-separated files are not quoted, so a text that starts with a quotation mark swallows what follows."""
+    return cell.count("\t") == cell.count("\n") * (columns - 1) > 0 and "\n\t" not in cell
 
 
 def _json_records(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -150,7 +162,7 @@ def _from_records(records: Iterable[tuple[int, dict[str, Any]]]) -> Rows:
     yield from ((number, [record.get(name) for name in names]) for number, record in flat)
 
 
-def _sheets(data: bytes, file: Path) -> list[Rows]:
+def _sheets(data: bytes, file: Path) -> list[list[tuple[int, list[Any]]]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     if zipfile.is_zipfile(io.BytesIO(data)):
@@ -158,14 +170,21 @@ def _sheets(data: bytes, file: Path) -> list[Rows]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         return [
-            enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(False), 1)
+            list(enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(False), 1))
             for name in book.sheet_names
         ]
     except CalamineError as error:
         raise UserError(f"{file.name} cannot be read as a spreadsheet: {error}") from None
 
 
-def _first_table(readings: list[Rows], is_header: IsHeader, name: str, wanted: str) -> Table:
+def _only_sheet(sheets: Sequence[list[tuple[int, list[Any]]]], is_header: IsHeader, name: str, wanted: str) -> Table:
+    tops = [[row for _, row in sheet[:HEADER_SEARCH_ROWS]] for sheet in sheets]
+    if sum(any(is_header([column_key(cell) for cell in row]) for row in top) for top in tops) > 1:
+        raise UserError(f"{name} has several sheets of data; put the rows on one sheet, or save one as CSV")
+    return _first_table(sheets, is_header, name, wanted)
+
+
+def _first_table(readings: Sequence[Rows], is_header: IsHeader, name: str, wanted: str) -> Table:
     """A reading is a sheet, or the text under one delimiter. The right one is the one that shows the header."""
     seen: list[str] = []
     for reading in readings:

@@ -13,6 +13,7 @@ TYPE_COLUMNS = ("type", "mbti", "label", "mbti_type", "mbti type", "personality"
 MAX_TRAITS = 64
 MAX_CLARITY = 30
 _YES_NO = {"n": 0, "no": 0, "false": 0, "0": 0, "y": 1, "yes": 1, "true": 1, "1": 1}
+_YES_NO |= {"0.0": 0, "1.0": 1}
 _TYPE = re.compile(f"({'|'.join(TYPES)})(?:[- ]?[AT])?", re.IGNORECASE)
 
 
@@ -42,14 +43,16 @@ def read_labels(
         return AXES, read_types(table, named_column(table, type_column, "data.type_column"))
     usual = [name for name in TYPE_COLUMNS if name in table.columns]
     typed = [name for name in usual if any(map(_TYPE.fullmatch, table.texts(name)))]
+    others = [name for name in table.columns if name not in taken]
+    typed = typed or [name for name in others if np.mean([bool(_TYPE.fullmatch(c)) for c in table.texts(name)]) > 0.5]
     if typed:
-        first, *others = (read_types(table, name) for name in typed)
-        if any((first != other).any() for other in others):
+        first, *rest = (read_types(table, name) for name in typed)
+        if any((first != other).any() for other in rest):
             raise UserError(f"{table.file_name}: columns {typed} give different types; set data.type_column")
         return AXES, first
     if columns := axis_columns(table.columns):
         return AXES, read_axes(table, columns)
-    binary = [name for name in table.columns if name not in taken and _looks_binary(table.texts(name))]
+    binary = [name for name in others if _looks_binary(table.texts(name))]
     if usual and not set(usual) & set(binary):
         return AXES, read_types(table, usual[0])  # fails, naming the row
     if binary:
@@ -119,7 +122,7 @@ def read_clarity(table: Table, soft_labels: np.ndarray | None) -> np.ndarray | N
 
 def _looks_binary(cells: list[str]) -> bool:
     """Mostly y/n. A stray cell must not hide the column: reading it then names the row."""
-    values = [_YES_NO.get(cell.lower()) for cell in cells]
+    values = [_YES_NO.get(cell.lower()) for cell in cells if cell]
     return {0, 1} <= set(values) and values.count(None) <= len(values) / 10
 
 

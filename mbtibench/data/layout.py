@@ -1,6 +1,9 @@
 """From a table with a row per author, or a row per post, to a corpus."""
 
+import ast
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +14,17 @@ from mbtibench.core.arrays import offsets_of
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import path_digest
-from mbtibench.core.traits import AXES
+from mbtibench.core.traits import AXES, TYPES
 from mbtibench.data import labels as label_reader
 from mbtibench.data.files import Table, as_text, column_key, existing_file, read_table
 from mbtibench.data.settings import DataSettings
 
 TEXT_COLUMNS = ("posts", "text", "body", "comment", "post", "comments", "essay", "tweet", "tweets", "content")
-AUTHOR_COLUMNS = ("author", "user", "author_id", "user_id", "userid", "username", "user_name", "#authid")
+AUTHOR_COLUMN = re.compile(r"(?:author|user|participant|screen|#auth)[ _-]?(?:id|name)?")
 SEPARATOR = "|||"
 SINGLE_POST_CHARACTERS = 1000  # a median row shorter than this is a post; essays are longer
-UNGROUPED = "rows look like single posts and there is no author column, so authors could not be kept apart"
+NO_COLUMN = "none"
+UNGROUPED = "rows look like single posts, and authors could not be kept apart; data.author_column names their column"
 
 
 def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = True) -> Corpus:
@@ -44,7 +48,12 @@ def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = Tr
         soft_labels = label_reader.read_soft_labels(table, labels)
         clarity = label_reader.read_clarity(table, soft_labels)
 
-    notes = []
+    if labelled and not author_column and settings.author_column != NO_COLUMN:
+        _refuse_hidden_authors(table, text_column, labels)
+
+    notes = list(table.notes)
+    if traits != AXES and not settings.trait_columns:
+        notes.append(f"no types found; the traits are the y/n columns {', '.join(trait.name for trait in traits)}")
     first_rows = list(range(len(posts)))
     if author_column:
         values = np.hstack([part for part in (labels, soft_labels, clarity) if part is not None])
@@ -66,6 +75,7 @@ def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = Tr
         name=table.file_name,
         file_sha256=path_digest(existing_file(path)),
         notes=tuple(notes),
+        author_names=np.array(table.texts(author_column), object)[first_rows].tolist() if author_column else None,
     )
 
 
@@ -81,6 +91,9 @@ def from_texts(texts: Sequence[str | Sequence[str]], types: Sequence[str] | None
 
 def split_posts(cell: Any) -> list[str]:
     """A cell holds one post, posts joined by `|||`, or a list of posts."""
+    if isinstance(cell, str) and cell[:2] in ("['", '["') and cell[-2:] in ("']", '"]'):  # as pandas saves a list
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            cell = ast.literal_eval(cell)
     text = SEPARATOR.join(map(as_text, cell)) if isinstance(cell, list | tuple) else as_text(cell)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -108,9 +121,30 @@ def _text_column(table: Table, names: tuple[str, ...]) -> str:
 
 
 def _author_column(table: Table, settings: DataSettings) -> str | None:
+    if settings.author_column == NO_COLUMN:
+        return None
     if settings.author_column:
         return label_reader.named_column(table, settings.author_column, "data.author_column")
-    return next((name for name in AUTHOR_COLUMNS if name in table.columns), None)
+    return next(filter(AUTHOR_COLUMN.fullmatch, table.columns), None)
+
+
+def _refuse_hidden_authors(table: Table, text_column: str, labels: np.ndarray) -> None:
+    """A column whose values repeat, always with the same labels, probably names authors, who would leak."""
+    _, kinds = np.unique(labels, axis=0, return_inverse=True)
+    for column in table.columns.keys() - {text_column}:
+        cells = table.texts(column)
+        distinct = len(set(cells))
+        repeats = len(cells) - distinct >= max(10, len(cells) / 4)
+        is_label = len({cell.upper()[:4] for cell in cells} - set(TYPES)) == 0  # such as INFP beside infp-T
+        if (
+            repeats
+            and not is_label
+            and 1 < kinds.max() + 1 < distinct == len(set(zip(cells, kinds.tolist(), strict=True)))
+        ):
+            raise UserError(
+                f"{table.file_name}: column {column!r} looks as if it names authors; set data.author_column to it, "
+                f"or to {NO_COLUMN} if every row is another author"
+            )
 
 
 def _gather(table: Table, column: str, posts: list[list[str]], values: np.ndarray) -> list[int]:

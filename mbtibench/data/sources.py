@@ -65,6 +65,7 @@ def join(first: Corpus, second: Corpus) -> Corpus:
         labels=np.concatenate([first.labels, second.labels]),
         clarity=stacked("clarity"),
         soft_labels=stacked("soft_labels"),
+        author_names=None,
         notes=tuple(dict.fromkeys(first.notes + second.notes)),
     )
 
@@ -75,6 +76,7 @@ def subset(corpus: Corpus, authors: np.ndarray) -> Corpus:
         corpus,
         posts=corpus.posts.take(as_arrow(posts)),
         post_offsets=offsets,
+        author_names=None,
         labels=corpus.labels[authors],
         clarity=None if corpus.clarity is None else corpus.clarity[authors],
         soft_labels=None if corpus.soft_labels is None else corpus.soft_labels[authors],

@@ -39,12 +39,17 @@ def bootstrap(models: Sequence[Repeats], seed: int = 0, resamples: int = RESAMPL
     samples = []
     for repeats in models:
         by_seed = [
-            summarise({name: next(matrices).reshape(-1, o.classes, o.classes) for name, o in found.items()})
+            summarise({name: _with_every_class(next(matrices), outcome) for name, outcome in found.items()})
             for found in repeats
         ]
         shared = [name for name in by_seed[0] if all(name in scores for scores in by_seed)]
         samples.append({name: np.mean([scores[name] for scores in by_seed], axis=0) for name in shared})
     return samples
+
+
+def _with_every_class(cells: np.ndarray, outcome: Outcome) -> np.ndarray:
+    """A trace of the whole sample keeps a rare class in the averages when a resample draws none of it."""
+    return cells.reshape(-1, outcome.classes, outcome.classes) + 1e-9 * outcome.confusion
 
 
 def interval(samples: np.ndarray) -> tuple[float, float]:

@@ -32,6 +32,10 @@ def run(corpus: Corpus | None = None, **settings: Any) -> RunResult:
 
     With `output_dir`, the run's folder is written there.
     """
+    if corpus is not None and not isinstance(corpus, Corpus):
+        raise UserError("the first argument must be a corpus, from mbtibench.load, from_texts or synthetic")
+    if corpus is not None and "data" in settings:
+        raise UserError("give either a corpus or `data`; mbtibench.load takes the data settings, such as test_path")
     job = make_job(**(settings if corpus is None else settings | {"data": "file"}))
     if job.experiment:
         raise UserError("a study is several jobs; run it with mbtibench.study")

@@ -80,7 +80,7 @@ def score(job: Job, path: Path, name: str | None = None) -> RunResult:
     predictions.decisions[~kept], predictions.probabilities[~kept] = -1, np.nan
 
     config = {key: value for key, value in job.config().items() if key != "features"}
-    config["model"] = {"name": name or path.stem, "predictions_sha256": path_digest(existing_file(path))}
+    config["model"] = {"name": name or path.stem, "file": path_digest(existing_file(path))[:12]}
     if not marks:
         config["text"] = {"mask": "unknown"}
     data = scoring.describe_data(corpus, split)

@@ -71,6 +71,8 @@ def predict(
         answers.append(
             {"id": author, "type": code, "author": seen if has_words[author] else "no words", "traits": traits}
         )
+    for answer, name in zip(answers, corpus.author_names or (), strict=False):
+        answer["name"] = name
     return answers
 
 

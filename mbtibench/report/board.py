@@ -62,9 +62,15 @@ def rank(runs: Iterable[RunResult]) -> list[Board]:
     """Boards of the successful runs. Of repeats of one configuration and seed, the newest counts."""
     done = sorted((run for run in runs if run.status == "ok"), key=lambda run: run.started)
     newest = {(_configuration(run), run.config["seed"], run.data["split_sha256"]): run for run in done}
-    entries = [Entry(repeats) for repeats in _group(newest.values(), _configuration)]
-    boards = _group(entries, lambda e: (_conditions(e.runs[0]), frozenset(r.data["split_sha256"] for r in e.runs)))
-    return [_board(members) for members in boards]
+    boards = []
+    for comparable in _group(newest.values(), _conditions):
+        configurations = _group(comparable, _configuration)
+        splits = [frozenset(run.data["split_sha256"] for run in repeats) for repeats in configurations]
+        # What ran on more seeds also joins the board of what ran on fewer, with those seeds alone.
+        for shared in dict.fromkeys(splits):
+            covering = [repeats for repeats, own in zip(configurations, splits, strict=True) if shared <= own]
+            boards.append(_board([Entry([r for r in rs if r.data["split_sha256"] in shared]) for rs in covering]))
+    return boards
 
 
 def masking(run: RunResult) -> str:
