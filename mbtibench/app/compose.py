@@ -12,6 +12,7 @@ import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
@@ -32,7 +33,8 @@ class Composer:
         if config_dir is not None:
             if not Path(config_dir).is_dir():
                 raise UserError(f"--config-dir: no such folder: {config_dir}")
-            search_path.prepend("command-line", f"file://{Path(config_dir).resolve()}")
+            after_ours = SearchPathQuery(provider="schema")  # where Hydra's own --config-dir puts it
+            search_path.prepend("command-line", f"file://{Path(config_dir).resolve()}", after_ours)
         self._loader = ConfigLoaderImpl(search_path)
 
     def expand(self, overrides: list[str], sweeping: bool) -> list[list[str]]:
