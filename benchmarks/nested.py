@@ -20,7 +20,7 @@ AXIS = 2
 PEERS = {
     "naive_bayes": (CountVectorizer(analyzer=str.split), MultinomialNB(), "alpha", [0.1, 1.0], 1000),
     "svm": (
-        TfidfVectorizer(analyzer=str.split, sublinear_tf=True, max_features=2000),
+        TfidfVectorizer(analyzer=str.split, sublinear_tf=True),
         SVC(kernel="linear", class_weight="balanced"),
         "C",
         [0.3, 3.0],
@@ -31,20 +31,19 @@ PEERS = {
 
 def peer(model, texts, y, folds):
     vectorizer, estimator, setting, values, _ = PEERS[model]
-    pipeline = make_pipeline(vectorizer, estimator)
-    key = f"{pipeline.steps[1][0]}__{setting}"
     decisions = []
     for row in range(folds):
         train = np.arange(len(y)) != row
-        search = GridSearchCV(pipeline, {key: values}, cv=LeaveOneOut(), n_jobs=-1, refit=False).fit(
-            texts[train], y[train]
-        )
+        if model == "svm":  # like ours, its inner folds share the outer fold's TF-IDF
+            x, pipeline = vectorizer.fit(texts[train]).transform(texts), make_pipeline(estimator)
+        else:  # like ours, each inner fold has its own vocabulary
+            x, pipeline = texts, make_pipeline(vectorizer, estimator)
+        key = f"{pipeline.steps[-1][0]}__{setting}"
+        search = GridSearchCV(pipeline, {key: values}, cv=LeaveOneOut(), n_jobs=-1, refit=False).fit(x[train], y[train])
         # Whether each inner prediction was right gives the prediction, and so the pooled macro-F1 that we choose by.
         right = np.array([search.cv_results_[f"split{i}_test_score"] for i in range(train.sum())]).T
         best = np.argmax([macro_f1(confusion(y[train], y[train] ^ (hits == 0), 2)) for hits in right])
-        decisions += list(
-            clone(pipeline).set_params(**{key: values[best]}).fit(texts[train], y[train]).predict(texts[[row]])
-        )
+        decisions += list(clone(pipeline).set_params(**{key: values[best]}).fit(x[train], y[train]).predict(x[[row]]))
     return decisions
 
 
@@ -58,7 +57,13 @@ def run(setup: Setup) -> None:
         texts = np.array([" ".join(part) for part in np.split(words, offsets[tokens.post_offsets][1:-1])], dtype=object)
         _, _, setting, values, target = PEERS[model]
         protocol = {"name": "loo", "inner_folds": "loo", "group_duplicates": False}
-        ours = partial(mbtibench.run, corpus, model={"name": model, setting: values}, protocol=protocol)
+        ours = partial(
+            mbtibench.run,
+            corpus,
+            model={"name": model, setting: values},
+            protocol=protocol,
+            features={"max_features": None},
+        )
         peer(model, texts[:12], np.arange(12) % 2, 1)  # starts its worker processes
         mine, theirs = measure(
             ours, partial(peer, model, texts, corpus.labels[:, AXIS], folds), repeats=3 if authors < 50 else 1

@@ -153,6 +153,17 @@ def test_xgboosts_silent_fallback_is_recorded(planted, monkeypatch):
     assert result.devices["fit"]["device"] == "cpu"
 
 
+@pytest.mark.skipif(bool(devices.gpu_names()), reason="needs a machine without a GPU")
+def test_a_stage_that_fails_on_the_gpu_runs_on_the_cpu_unless_cuda_was_demanded(monkeypatch):
+    monkeypatch.setattr(devices, "gpu_names", lambda: ("a card",))
+    monkeypatch.setattr(devices, "gpu_problem", lambda library: None if library == "cuml" else "absent")
+    corpus = mbtibench.synthetic(authors=1000, posts=1)
+    ran = mbtibench.run(corpus, model="tree").devices["fit"]
+    assert (ran["library"], ran["reason"][:22]) == ("sklearn", "cuml failed on the GPU")
+    with pytest.raises(Exception, match=r"(?i)cupy|cuda"):
+        mbtibench.run(corpus, model="tree", device="cuda")
+
+
 def test_the_python_api_loads_neither_hydra_nor_mlflow_nor_torch():
     script = "import mbtibench, sys; mbtibench.run(model='xgboost', data={'authors': 50}); "
     script += "print({'hydra', 'mlflow', 'torch'} & set(sys.modules))"

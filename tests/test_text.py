@@ -109,6 +109,12 @@ def test_no_type_code_survives_and_the_prefilter_misses_nothing(chunk):
     assert left == chunk or re.search(mask.suspect_pattern("strict", False), chunk)
 
 
+def test_shards_change_nothing(planted, monkeypatch):
+    whole = words_of(planted)
+    monkeypatch.setattr(split, "SHARD_BYTES", 5000)
+    assert words_of(planted) == whole
+
+
 def test_a_huge_chunk_is_masked_whole():
     assert masked("a" * 200_000 + "INFP " + "Ni/" * 20_000 + " x" + "(E)" * 20_000).split()[0].startswith("x")
 

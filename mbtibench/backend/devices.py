@@ -6,12 +6,13 @@ import importlib.util
 import json
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from mbtibench.core.errors import UserError
 
+T = TypeVar("T")
 Request = Literal["auto", "cpu", "cuda"]
 NO_GPU_VERSION = "this stage has no GPU version"
 
@@ -50,6 +51,23 @@ class Stage:
         if problem := gpu_problem(self.gpu):
             return Placement("cpu", self.cpu, problem)
         return Placement("cuda", self.gpu, f"{self.gpu} works on {gpu_names()[0]}")
+
+
+def attempt(
+    work: Callable[[Placement], T], place: Callable[[Request], Placement], request: Request
+) -> tuple[T, Placement]:
+    """Do a stage's work where it is placed. Under `auto`, a failure on the GPU moves it to the CPU."""
+    placement = place(request)
+    if request == "auto" and placement.on_gpu:
+        try:
+            return work(placement), placement
+        except Exception as error:  # out of memory, above all; a fault of the input will recur on the CPU
+            placement = replace(place("cpu"), reason=f"{placement.library} failed on the GPU: {_first_line(error)}")
+    return work(placement), placement
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or repr(error)).splitlines()[0][:200]
 
 
 def require(request: Request) -> None:
@@ -108,5 +126,5 @@ def gpu_problem(library: str) -> str | None:
             warnings.simplefilter("ignore")
             works = _TRIALS[library](importlib.import_module(library))
     except Exception as error:  # each library has its own errors for a driver that does not suit it
-        return f"{library} cannot use the GPU: {str(error).strip().splitlines()[0] if str(error) else repr(error)}"
+        return f"{library} cannot use the GPU: {_first_line(error)}"
     return None if works else f"{library} cannot use the GPU"

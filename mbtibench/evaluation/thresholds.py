@@ -17,7 +17,7 @@ def one_hot(y: np.ndarray, classes: int) -> np.ndarray:
 
 def balanced_weights(y: np.ndarray, classes: int) -> np.ndarray:
     """(authors, heads): weights under which every class that is present counts the same."""
-    counts = one_hot(y, classes).sum(axis=0)  # (heads, classes)
+    counts = one_hot(y, classes).sum(axis=0, dtype=np.float64)  # (heads, classes)
     return len(y) / (np.take_along_axis(counts.T, y, axis=0) * (counts > 0).sum(axis=1))
 
 

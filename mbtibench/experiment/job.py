@@ -69,9 +69,11 @@ def prepare(job: Job, corpus: Corpus | None, stopwatch: Stopwatch) -> tuple[Corp
 
 
 def _tokens(job: Job, corpus: Corpus, stopwatch: Stopwatch) -> tuple[Tokens, Placement]:
-    placement = tokenize.STAGE.place(job.device, len(corpus))
-    with stopwatch.stage("tokenize", placement.on_gpu):
-        tokens = tokenize.tokenize(corpus, job.text, placement)
+    def work(placement: Placement) -> Tokens:
+        with stopwatch.stage("tokenize", placement.on_gpu):
+            return tokenize.tokenize(corpus, job.text, placement)
+
+    tokens, placement = devices.attempt(work, lambda request: tokenize.STAGE.place(request, len(corpus)), job.device)
     if not len(tokens.words):
         raise UserError(f"the vocabulary is empty: {corpus.name} has no words left after the text steps")
     return tokens, placement

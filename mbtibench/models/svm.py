@@ -14,7 +14,7 @@ from mbtibench.backend.products import gram
 from mbtibench.core.parallel import in_threads
 from mbtibench.core.settings import Count, Positive
 from mbtibench.evaluation.splits import cross_validation
-from mbtibench.evaluation.thresholds import fit_temperature, softmax
+from mbtibench.evaluation.thresholds import balanced_weights, fit_temperature, softmax
 from mbtibench.models.base import Context, InnerFolds, Model
 
 CALIBRATION_FOLDS = 2
@@ -87,7 +87,7 @@ class SVM(Model):
         duals, share = np.zeros(len(positive)), positive.mean()
         if share in (0, 1):
             return duals, 10.0 if share else -10.0
-        weights = np.where(positive, 0.5 / share, 0.5 / (1 - share)) if self.balanced else np.ones(len(positive))
+        weights = balanced_weights(positive[:, None].astype(int), 2)[:, 0] if self.balanced else np.ones(len(positive))
         if context.placement.on_gpu:
             machine = self.cuml_machine().fit(kernel, positive.astype(np.float64), sample_weight=weights)
             support, coefficients, bias = machine.support_, machine.dual_coef_, machine.intercept_

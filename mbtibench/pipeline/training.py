@@ -4,21 +4,23 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from mbtibench import cache
-from mbtibench.backend.devices import Placement, Request
+from mbtibench.backend.devices import Placement, Request, attempt
 from mbtibench.backend.meters import Stopwatch
 from mbtibench.core.tokens import Tokens
 from mbtibench.evaluation.metrics import confusion, macro_f1
 from mbtibench.evaluation.splits import Fold, cross_validation
 from mbtibench.features.base import Features
-from mbtibench.models.base import Context
+from mbtibench.models.base import Context, Model
 from mbtibench.pipeline.fitted import Part
 from mbtibench.pipeline.recipe import Recipe
 
+T = TypeVar("T")
 DEFAULT_INNER_FOLDS = 5
 SMALL_SAMPLE = 50
 
@@ -85,10 +87,13 @@ class Trainer:
         x = self._transform(features, rows) if len(fold.validation) else x
         position = np.empty(len(self.y), np.int64)
         position[rows] = np.arange(len(rows))
-        context = replace(self.context, placement=self._place_model(recipes[0]))
-        with self.stopwatch.stage("fit", context.placement.on_gpu):
-            pairs = [(position[inner.train], position[inner.test]) for inner in folds]
-            found = models[0].search_shortcut(models, x, self.y[rows][:, heads], pairs, context)
+        pairs = [(position[inner.train], position[inner.test]) for inner in folds]
+
+        def search(placement: Placement) -> np.ndarray | None:
+            context = replace(self.context, placement=placement)
+            return models[0].search_shortcut(models, x, self.y[rows][:, heads], pairs, context)
+
+        found, _ = self._attempt("fit", search, models[0].place)
         if found is None:
             return None
         decisions = np.zeros((len(recipes), len(self.y), len(heads)), np.int8)
@@ -97,41 +102,49 @@ class Trainer:
 
     def _fit(self, recipe: Recipe, heads: list[int], fold: Fold, curves: bool = True) -> Part:
         features, x = self._features(recipe, fold.train)
-        model = recipe.new_model()
-        context = replace(self.context, placement=self._place_model(recipe), groups=self.groups[fold.train])
+        context = replace(self.context, groups=self.groups[fold.train])
         if not curves:
             context = replace(context, curve=Context.curve)
-        if model.wants_validation and len(fold.validation):
+        if recipe.new_model().wants_validation and len(fold.validation):
             validation = self._transform(features, fold.validation), self.y[fold.validation][:, heads]
             context = replace(context, validation=validation)
-        with self.stopwatch.stage("fit", context.placement.on_gpu):
-            model.fit(x, self.y[fold.train][:, heads], context)
-        self.ran["fit"].add(model.ran_on(context.placement))
-        self.ran["predict"].add(Placement("cpu", model.predicts_with) if model.predicts_with else context.placement)
+
+        def fit(placement: Placement) -> Model:
+            model = recipe.new_model()
+            model.fit(x, self.y[fold.train][:, heads], replace(context, placement=placement))
+            return model
+
+        model, placement = self._attempt("fit", fit, recipe.new_model().place)
+        self.ran["fit"].add(model.ran_on(placement))
+        self.ran["predict"].add(Placement("cpu", model.predicts_with) if model.predicts_with else placement)
         return Part(recipe, heads, features, model)
 
     def _features(self, recipe: Recipe, rows: np.ndarray) -> tuple[Features, Any]:
         """Fitted features and the training matrix, which the models of a sweep share."""
         features = recipe.new_features()
-        placement = self._place_features(features)
+        key = f"{self.tokens.key}{recipe.features_key}{hashlib.sha256(rows.tobytes()).hexdigest()}"
+
+        def fit(placement: Placement) -> tuple[Features, Any]:
+            def compute() -> tuple[Features, Any]:
+                return features, features.fit_transform(self.tokens, rows, placement)
+
+            return cache.remembered(f"features/{features.gives}", key + placement.device, compute, features.folds_kept)
+
+        fitted, placement = self._attempt("vectorize", fit, features.stage.place)
         self.ran["vectorize"].add(placement)
-        key = f"{self.tokens.key}{recipe.features_key}{placement.device}{hashlib.sha256(rows.tobytes()).hexdigest()}"
-
-        def fit() -> tuple[Features, Any]:
-            return features, self._vectorize(lambda: features.fit_transform(self.tokens, rows, placement), placement)
-
-        return cache.remembered(f"features/{features.gives}", key, fit, entries=features.folds_kept)
+        return fitted
 
     def _transform(self, features: Features, rows: np.ndarray) -> Any:
-        placement = self._place_features(features)
-        return self._vectorize(lambda: features.transform(self.tokens, rows, placement), placement)
+        return self._attempt("vectorize", partial(features.transform, self.tokens, rows), features.stage.place)[0]
 
-    def _vectorize(self, work: Callable[[], Any], placement: Placement) -> Any:
-        with self.stopwatch.stage("vectorize", placement.on_gpu):
-            return work()
+    def _attempt(
+        self, stage: str, work: Callable[[Placement], T], place: Callable[[Request, int], Placement]
+    ) -> tuple[T, Placement]:
+        def timed(placement: Placement) -> T:
+            with self.stopwatch.stage(stage, placement.on_gpu):
+                return work(placement)
 
-    def _place_features(self, features: Features) -> Placement:
-        return features.stage.place(self.request, len(self.tokens))
+        return attempt(timed, lambda request: place(request, len(self.tokens)), self.request)
 
     def _place_model(self, recipe: Recipe) -> Placement:
         return recipe.new_model().place(self.request, len(self.tokens))

@@ -55,9 +55,15 @@ def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bo
 
         stems = Stemmer.Stemmer("porter", 0).stemWords(words.to_pylist())
         words = pc.ascii_rtrim(pa.array(stems, pa.large_string()), "'")
-    vocabulary = words.filter(pc.binary_length(words).cast(pa.bool_())).unique().sort()
-    ids = as_numpy(pc.index_in(words, vocabulary).fill_null(-1)).take(as_numpy(surface.indices))
-    return Chunked(vocabulary, ids[ids >= 0], offsets_of(ids >= 0)[as_numpy(pieces.offsets)])
+    distinct = words.dictionary_encode()
+    order = as_numpy(pc.sort_indices(distinct.dictionary))
+    order = order[as_numpy(pc.binary_length(distinct.dictionary))[order] > 0]
+    ranks = np.full(len(distinct.dictionary), -1, np.int32)
+    ranks[order] = np.arange(len(order))
+    ids = ranks.take(as_numpy(distinct.indices)).take(as_numpy(surface.indices))
+    return Chunked(
+        distinct.dictionary.take(as_arrow(order)), ids[ids >= 0], offsets_of(ids >= 0)[as_numpy(pieces.offsets)]
+    )
 
 
 def _join_phrases(text: Chunked) -> Chunked:

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mbtibench.core.arrays import as_numpy, offsets_of, string_bytes
-from mbtibench.core.parallel import in_threads, threads
+from mbtibench.core.parallel import in_threads
 
-SHARD_BYTES = 32_000_000  # bounds the memory of the pieces before they are numbered
+SHARD_BYTES = 4_000_000  # small shards reuse their working memory
+GPU_SHARD_BYTES = 256_000_000
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,18 @@ class Chunked:
 
 def split_with_arrow(posts: pa.LargeStringArray) -> Chunked:
     def split(shard: pa.LargeStringArray) -> Chunked:
-        pieces = pc.ascii_split_whitespace(shard)
-        encoded = pieces.values.dictionary_encode()
-        return Chunked(encoded.dictionary, as_numpy(encoded.indices), as_numpy(pieces.offsets))
+        # New offsets over the same bytes copy nothing. Each piece keeps its space until it has been numbered.
+        data, post_starts = string_bytes(shard)
+        is_start = np.zeros(len(data) + 1, dtype=bool)
+        np.equal(data, ord(" "), out=is_start[1:])
+        is_start[post_starts] = True
+        starts = np.flatnonzero(is_start)
+        pieces = pa.LargeStringArray.from_buffers(len(starts) - 1, pa.py_buffer(starts), pa.py_buffer(data))
+        encoded = pieces.dictionary_encode()
+        chunks = pc.ascii_rtrim_whitespace(encoded.dictionary)
+        return Chunked(chunks, as_numpy(encoded.indices), np.searchsorted(starts, post_starts))
 
-    return _merge(in_threads(split, _shards(posts, SHARD_BYTES, at_least=min(threads(), 4))))
+    return _merge(in_threads(split, _shards(posts, SHARD_BYTES)))
 
 
 def split_with_frames(posts: pa.LargeStringArray, frames: Any) -> Chunked:
@@ -42,12 +50,12 @@ def split_with_frames(posts: pa.LargeStringArray, frames: Any) -> Chunked:
         chunks = pa.array(frames.Series(distinct).to_numpy(), pa.large_string())
         return Chunked(chunks, ids, offsets - np.arange(len(offsets)))
 
-    return _merge([split(shard) for shard in _shards(posts, 8 * SHARD_BYTES, at_least=1)])
+    return _merge([split(shard) for shard in _shards(posts, GPU_SHARD_BYTES)])
 
 
-def _shards(posts: pa.LargeStringArray, most_bytes: int, at_least: int) -> list[pa.LargeStringArray]:
+def _shards(posts: pa.LargeStringArray, most_bytes: int) -> list[pa.LargeStringArray]:
     _, offsets = string_bytes(posts)
-    count = max(at_least, -(-int(offsets[-1]) // most_bytes))
+    count = 1 + int(offsets[-1]) // most_bytes
     cuts = np.unique([0, *np.searchsorted(offsets, np.linspace(0, offsets[-1], count + 1)[1:-1]), len(posts)])
     return [posts[start:end] for start, end in pairwise(cuts)] or [posts]
 
