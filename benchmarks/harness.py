@@ -24,6 +24,7 @@ from mbtibench.core.traits import TYPES, type_indices
 from mbtibench.data.sources import subset
 
 ROOT = Path(__file__).parents[1]
+SETTLE_SECONDS = 0.5  # for the last side's threads to stop spinning and freeing memory
 REAL_FILES = {286: "softlabels_286.jsonl", 1586: "kaggle_1586.csv", 3045: "kaggle_3045.csv"}
 
 
@@ -103,6 +104,7 @@ def measure(*sides: Callable[[], Any], repeats: int = 3) -> list[Timing]:
     timings = [Timing() for _ in sides]
     for _ in range(repeats):
         for side, timing in zip(sides, timings, strict=True):
+            time.sleep(SETTLE_SECONDS)
             with cold_cache():
                 before = psutil.Process().memory_info().rss
                 with PeakMemory() as memory:

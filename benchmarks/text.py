@@ -17,12 +17,16 @@ from mbtibench.experiment.api import make_job
 from mbtibench.features.bag import Bag
 from mbtibench.text.tokenize import tokenize
 
-FEATURES = 2000
-OPTIONS = {"max_features": FEATURES, "sublinear_tf": True, "dtype": np.float32}
+OPTIONS = {"sublinear_tf": True, "dtype": np.float32}
+
+
+def features(authors: int) -> int:
+    """A tiny corpus keeps every word: its cut at 2,000 would fall among ties, which scikit-learn breaks otherwise."""
+    return 2000 if authors > 100 else 10**6
 
 
 def ours(corpus, **text):
-    bag = Bag("sublinear_tfidf", FEATURES, 1)
+    bag = Bag("sublinear_tfidf", features(len(corpus)), 1)
     # A copy, so that the text is hashed again.
     matrix = bag.fit_transform(tokenize(replace(corpus), make_job(text=text).text), np.arange(len(corpus)), HOST)
     return matrix, bag.names()
@@ -32,7 +36,7 @@ def script(texts, stem=False):
     stemmer = cache(lambda word: PorterStemmer.stem(porter, word).rstrip("'"))
     porter, find = PorterStemmer(PorterStemmer.ORIGINAL_ALGORITHM), re.compile(WORD).findall
     analyzer = (lambda text: [stem for word in find(text) if (stem := stemmer(word))]) if stem else find
-    vectorizer = TfidfVectorizer(analyzer=analyzer, **OPTIONS)
+    vectorizer = TfidfVectorizer(analyzer=analyzer, max_features=features(len(texts)), **OPTIONS)
     return vectorizer.fit_transform(map(clean, texts)), list(vectorizer.get_feature_names_out())
 
 
@@ -40,7 +44,9 @@ def one_pass(texts):
     """One regular expression skips the links and finds the words; type codes that stand alone are stop words."""
     find = re.compile(f"{LINK}|{HANDLE}|{TYPE_CODE}|({WORD})").findall
     vectorizer = TfidfVectorizer(
-        analyzer=lambda text: filter(None, find(text.lower().replace("\u2019", "'"))), **OPTIONS
+        analyzer=lambda text: filter(None, find(text.lower().replace("\u2019", "'"))),
+        max_features=features(len(texts)),
+        **OPTIONS,
     )
     return vectorizer.fit_transform(texts), list(vectorizer.get_feature_names_out())
 
@@ -51,7 +57,7 @@ def with_polars(frame):
     counts = frame.lazy().with_row_index().select("index", word=words).explode("word").drop_nulls()
     counts = counts.group_by("index", "word").len().collect()
     totals = counts.group_by("word").agg(pl.col("len").sum()).sort(["len", "word"], descending=[True, False])
-    vocabulary = totals.head(FEATURES).select("word").sort("word").with_row_index("column")
+    vocabulary = totals.head(features(len(frame))).select("word").sort("word").with_row_index("column")
     kept = counts.join(vocabulary, on="word")
     entries = kept["len"].to_numpy().astype(np.float32), (kept["index"].to_numpy(), kept["column"].to_numpy())
     matrix = sparse.csr_matrix(entries, shape=(len(frame), len(vocabulary)))
@@ -59,7 +65,7 @@ def with_polars(frame):
 
 
 def similar(first, second) -> str:
-    """The peers' shorter patterns treat a few odd tokens differently, and break ties otherwise."""
+    """The peers' shorter patterns treat a few odd tokens differently."""
     _, ours_at, theirs_at = np.intersect1d(first[1], second[1], return_indices=True)
     cosine = first[0][:, ours_at].multiply(second[0][:, theirs_at]).sum() / first[0].shape[0]
     return agree(cosine > 0.95, f"mean row cosine {cosine:.3f}")
@@ -78,7 +84,7 @@ def run(setup: Setup) -> None:
             "one pass": partial(one_pass, texts),
             "polars": partial(with_polars, pl.DataFrame({"text": texts})),
         }
-        timed = dict(zip(sides, measure(*sides.values(), repeats=1 if authors > 5000 else 3), strict=True))
+        timed = dict(zip(sides, measure(*sides.values(), repeats=5 if authors == 3045 else 2), strict=True))
         for work, mine, theirs, target in [
             ("text to TF-IDF; plain script", "published", "script", 4),
             ("with stemming; plain script, memoised", "stemmed", "script stemmed", 4),
