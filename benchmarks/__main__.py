@@ -15,6 +15,7 @@ SECTIONS = {
     "sweep": "sweep:run",
     "nested": "nested:run",
     "fusion": "fusion:run",
+    "growth": "fusion:growth",
     "intervals": "intervals:run",
     "startup": "interfaces:startup",
     "sizes": "interfaces:sizes",

@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import normalize
 
 import mbtibench
-from benchmarks.harness import Setup, agree, measure, report, texts_of
+from benchmarks.harness import Setup, agree, measure, process, report, texts_of
 from benchmarks.plain_script import WORD, clean
 from mbtibench.core import presets
 from mbtibench.evaluation.splits import deal
@@ -58,6 +58,16 @@ def run(setup: Setup) -> None:
     aucs = [roc_auc_score(y[is_test], scores) for scores in (predictions.probabilities[is_test, 2], theirs.value)]
     check = agree(aucs[0] > aucs[1] - 0.01, f"AUC {aucs[0]:.3f}, peer {aucs[1]:.3f}")
     report("fusion, five folds; peer scaled from one fold and axis", size, mine, theirs, 10, check)
+
+
+def growth(setup: Setup) -> None:
+    """Past the exact solver's size, time and memory should grow about linearly."""
+    for authors in () if setup.quick else (8675, 26_025):
+        script = f"import mbtibench; mbtibench.run(data={{'authors': {authors}, 'posts': 50}}, model='fusion', "
+        script += "features={'embeddings': False})"
+        report(
+            "fusion, holdout, Python API", f"{authors:,} synthetic", *measure(partial(process, "-c", script), repeats=1)
+        )
 
 
 def main() -> None:

@@ -18,6 +18,9 @@ class Features(Fitted):
     stage: ClassVar[Stage] = Stage(cpu="numpy")
     folds_kept: ClassVar[int] = 5  # training matrices held in memory for the next model of a sweep
 
+    def progress(self, label: str, done: int, total: int) -> None:
+        """For long work to call. The harness puts its progress bar here."""
+
     def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Any:
         self.fit(tokens, rows)
         return self.transform(tokens, rows, placement)

@@ -101,7 +101,7 @@ class Fused(Features):
         return self.embeddings
 
     def _embed(self, tokens: Tokens, placement: Placement) -> np.ndarray:
-        return author_embeddings(tokens, self.encoder, placement, revision=str(self.revision_))
+        return author_embeddings(tokens, self.encoder, placement, revision=str(self.revision_), progress=self.progress)
 
     def _standardised(self, vectors: np.ndarray, placement: Placement) -> Array:
         return to_device(sparse.csr_matrix(((vectors - self.centre_) / self.spread_).clip(-4, 4)), placement)

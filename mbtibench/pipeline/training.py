@@ -122,6 +122,7 @@ class Trainer:
     def _features(self, recipe: Recipe, rows: np.ndarray) -> tuple[Features, Any]:
         """Fitted features and the training matrix, which the models of a sweep share."""
         features = recipe.new_features()
+        features.progress = self.context.progress  # type: ignore[assignment]
         key = f"{self.tokens.key}{recipe.features_key}{hashlib.sha256(rows.tobytes()).hexdigest()}"
 
         def fit(placement: Placement) -> tuple[Features, Any]:
