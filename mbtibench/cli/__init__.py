@@ -1,5 +1,7 @@
 """The command line. Heavy imports happen inside the verbs."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -32,7 +34,11 @@ mbtibench: which model predicts personality type from text, how well really, and
 
 
 def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Importing scikit-learn and MLflow makes millions of objects, which the collector would scan again and again.
+        gc.set_threshold(50_000, 10, 2)
+        atexit.register(gc.freeze)
     try:
         return _dispatch(arguments)
     except BrokenPipeError:
