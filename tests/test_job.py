@@ -168,3 +168,11 @@ def test_the_python_api_loads_neither_hydra_nor_mlflow_nor_torch():
     script = "import mbtibench, sys; mbtibench.run(model='xgboost', data={'authors': 50}); "
     script += "print({'hydra', 'mlflow', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == "set()"
+
+
+def test_a_pole_missing_from_the_test_rows_is_noted_and_earns_nothing():
+    result = mbtibench.run(
+        mbtibench.from_texts([f"cat w{i}" for i in range(10)], ["INFP", "ENFP"] * 5), model="majority"
+    )
+    assert result.metrics["NS/macro_f1"] == 0.5
+    assert any("one pole of NS" in note for note in result.notes)

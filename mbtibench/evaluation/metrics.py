@@ -39,9 +39,10 @@ def balanced_accuracy(matrix: np.ndarray) -> np.ndarray:
 
 
 def macro_f1(matrix: np.ndarray) -> np.ndarray:
-    """Averaged over the classes that are true or predicted at least once, as in scikit-learn."""
+    """Both poles always count, so a constant guess cannot pass one half. A type counts if it is true or predicted."""
     appearances = matrix.sum(-1) + matrix.sum(-2)
-    return _ratio(_ratio(2 * _hits(matrix), appearances).sum(-1), (appearances > 0).sum(-1))
+    counted = (appearances > 0) | (matrix.shape[-1] == 2)
+    return _ratio(_ratio(2 * _hits(matrix), appearances).sum(-1), counted.sum(-1))
 
 
 # Each takes confusion matrices shaped (..., classes, classes). One added here gets a mean, a baseline and an interval.

@@ -57,7 +57,6 @@ class Evaluation:
             if matrices:
                 result.metrics |= {f"{rows}/{name}": float(v) for name, v in metrics.summarise(matrices).items()}
         result.features_label = models[0][0].features.label()
-        result.notes = list(self.corpus.notes)
         result.predictor = Predictor(self.job.text, models, self.corpus.author_digests)
 
     def _test_fold(self, number: int, whole: Fold) -> list[Part]:

@@ -85,7 +85,7 @@ def score(job: Job, path: Path, name: str | None = None) -> RunResult:
         config["text"] = {"mask": "unknown"}
     data = scoring.describe_data(corpus, split)
     identity = digest(config["model"], config["text"], config["task"], config["seed"], data)
-    result = RunResult(config, identity, started=time.time(), data=data, notes=list(corpus.notes))
+    result = RunResult(config, identity, started=time.time(), data=data)
     result.versions["mask"] = str(MASK_VERSION)
     scoring.score(result, predictions, corpus, split, kept)
     return result

@@ -49,6 +49,10 @@ def score(result: RunResult, predictions: Predictions, corpus: Corpus, split: Sp
     result.predictions = predictions
     result.confusion = {target: outcome.confusion.tolist() for target, outcome in found.items()}
     result.one_class = [target for target, outcome in found.items() if len(np.unique(outcome.predicted)) == 1]
+    result.notes = list(corpus.notes)
+    for trait in corpus.traits:
+        if len(np.unique(truth := found[trait.name].truth)) == 1:
+            result.notes.append(f"all {len(truth)} test authors have one pole of {trait.name}; its scores say little")
     result.metrics |= _scores(predictions, corpus, split)
     for name, samples in statistics.bootstrap([[found]])[0].items():
         result.metrics[f"{name}_low"], result.metrics[f"{name}_high"] = statistics.interval(samples)

@@ -126,7 +126,8 @@ def _choose(variants: list[Entry]) -> list[Entry]:
         return variants
     best = max(validated, key=lambda entry: entry.score(VALIDATION) or 0)
     for entry in validated:
-        entry.flags.append(f"{'chosen' if entry is best else 'lost'} on validation ({entry.score(VALIDATION):.1%})")
+        verdict = "chosen" if entry is best else "tied" if entry.score(VALIDATION) == best.score(VALIDATION) else "lost"
+        entry.flags.append(f"{verdict} on validation ({entry.score(VALIDATION):.1%})")
     return [best, *unvalidated]
 
 

@@ -15,7 +15,8 @@ from mbtibench.report.board import Entry, rank
 COLUMNS = ("rank", "model", "task", "macro-F1 [95%]", "base", "acc.", "base", "type", "base", "seconds", "device", "")
 LEGEND = (
     "Percent. macro-F1 and acc. are means over the traits, type is whole-type accuracy, base the majority baseline.\n"
-    "Equal ranks are ties (paired, Holm-corrected). Intervals are over authors, conditional on the fitted models."
+    "Equal ranks are ties (paired, Holm-corrected). Intervals are over authors, conditional on the fitted models.\n"
+    "Seconds charge cached work its first cost."
 )
 
 
