@@ -14,7 +14,7 @@ from mbtibench.core.errors import UserError
 from mbtibench.experiment import studies
 from mbtibench.experiment.api import make_job
 from mbtibench.experiment.folds import make_split
-from mbtibench.experiment.studies import base, depth_grid, tree_study
+from mbtibench.experiment.studies import depth_grid, tree_study
 from mbtibench.experiment.studies.essay_study import pole_statistics
 from mbtibench.pipeline.recipe import candidates
 from mbtibench.report.tree_view import Node
@@ -54,7 +54,7 @@ def tree_folder(tmp_path_factory):
 
 
 def test_tree_study_plans_six_models_on_both_tasks_masked_and_unmasked(monkeypatch):
-    monkeypatch.setattr(base, "NETWORK_LIBRARIES", ("json",))
+    monkeypatch.setattr("mbtibench.features.hub.NETWORK_LIBRARIES", ("json",))
     jobs = planned("tree_study", seed=7, device="cpu", output_dir="elsewhere", force=True, protocol={"seed": 3})
     assert sorted((job.model["name"], job.task.name, job.text.mask) for job in jobs) == [
         (model, task, mask)
@@ -73,7 +73,7 @@ def test_tree_study_plans_six_models_on_both_tasks_masked_and_unmasked(monkeypat
 def test_networks_are_left_out_when_absent_or_unwanted(monkeypatch):
     expected = {"tree", "xgboost", "forest", "linear"}
     assert {job.model["name"] for job in planned("tree_study", {"networks": False})} == expected
-    monkeypatch.setattr(base, "NETWORK_LIBRARIES", ("no_such_library",))
+    monkeypatch.setattr("mbtibench.features.hub.NETWORK_LIBRARIES", ("no_such_library",))
     assert {job.model["name"] for job in planned("tree_study")} == expected
     with pytest.raises(UserError, match="needs PyTorch"):
         planned("tree_study", {"networks": True})
@@ -220,7 +220,7 @@ def test_pole_statistics_count_tokens_and_distinct_words():
 
 
 def test_leaderboard_plans_every_model_under_both_maskings(monkeypatch):
-    monkeypatch.setattr(base, "NETWORK_LIBRARIES", ("json",))
+    monkeypatch.setattr("mbtibench.features.hub.NETWORK_LIBRARIES", ("json",))
     jobs = planned("leaderboard")
     expected = [(model, mask) for model in presets.options("model") for mask in ("published", "strict")]
     assert sorted((job.model["name"], job.text.mask) for job in jobs) == expected

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -20,6 +19,7 @@ from mbtibench.features import terms
 from mbtibench.features.bag import Bag
 from mbtibench.features.base import Features
 from mbtibench.features.embeddings import author_embeddings, encoder_revision
+from mbtibench.features.hub import has_neural
 
 
 @dataclass
@@ -96,9 +96,7 @@ class Fused(Features):
             block.load(folder / name)
 
     def _wants_embeddings(self) -> bool:
-        if self.embeddings == "auto":
-            return all(map(find_spec, ("torch", "transformers", "pytorch_lightning")))
-        return self.embeddings
+        return has_neural() if self.embeddings == "auto" else self.embeddings
 
     def _embed(self, tokens: Tokens, placement: Placement) -> np.ndarray:
         return author_embeddings(tokens, self.encoder, placement, revision=str(self.revision_), progress=self.progress)

@@ -7,14 +7,18 @@ from pathlib import Path
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import path_digest
 
+NETWORK_LIBRARIES = ("torch", "pytorch_lightning", "transformers", "safetensors")
 # Data only: a repository's Python files and pickles are never fetched.
 _FILES = ["*.json", "vocab.txt", "merges.txt", "*.model", "model*.safetensors"]
 
 
+def has_neural() -> bool:
+    return all(map(importlib.util.find_spec, NETWORK_LIBRARIES))
+
+
 def require_neural(feature: str) -> None:
-    for module in ("torch", "pytorch_lightning", "transformers", "safetensors"):
-        if importlib.util.find_spec(module) is None:
-            raise UserError(f'{feature} needs {module}; in the clone, run: pip install ".[neural]"')
+    if not has_neural():
+        raise UserError(f'{feature} needs the neural extra; in the clone, run: pip install ".[neural]"')
 
 
 def encoder_folder(encoder: str, revision: str | None = None) -> Path:

@@ -1,6 +1,5 @@
 """What every study provides, and how it derives its jobs from the user's."""
 
-import importlib.util
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal
 from mbtibench.core import presets
 from mbtibench.core.errors import UserError
 from mbtibench.experiment.config import Job
+from mbtibench.features.hub import has_neural, require_neural
 
 if TYPE_CHECKING:
     from mbtibench.core.corpus import Corpus
 
 Progress = Callable[[str, int, int], None]
 Masks = tuple[Literal["strict", "published", "none"], ...]
-NETWORK_LIBRARIES = ("torch", "pytorch_lightning", "transformers")
 
 
 def silent(label: str, done: int, total: int) -> None:
@@ -36,11 +35,10 @@ class Study:
         return {}
 
     def model_names(self) -> list[str]:
-        installed = all(importlib.util.find_spec(library) for library in NETWORK_LIBRARIES)
-        if self.networks is True and not installed:
-            raise UserError('experiment.networks=true needs PyTorch; in the clone, run: pip install ".[neural]"')
+        if self.networks is True:
+            require_neural("experiment.networks=true")
         names = dict.fromkeys(self.models or presets.options("model"))
-        kept = [name for name in names if not is_network(name) or (installed and self.networks)]
+        kept = [name for name in names if not is_network(name) or (has_neural() and self.networks)]
         if not kept:
             raise UserError("experiment.models names only networks, which are left out or not installed")
         return sorted(kept, key=is_network)  # the slow ones last, so that an interrupted study has the rest
