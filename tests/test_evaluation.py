@@ -104,3 +104,9 @@ def test_repeating_a_seed_does_not_count_an_author_twice():
 def test_a_resample_without_the_rare_pole_does_not_flatter_a_constant_model():
     constant = {"NS": Outcome(np.arange(30), (np.arange(30) < 1).astype(int), np.zeros(30, int), 2)}
     assert statistics.bootstrap([[constant]])[0]["NS/macro_f1"].max() <= 0.5
+
+
+def test_ranks_never_improve_down_the_table():
+    p_values = np.ones((4, 4))
+    p_values[0, 2] = p_values[1, 2] = 0.01  # the last is too noisy to differ from anyone
+    assert statistics.ranks([0.7, 0.6, 0.5, 0.4], p_values) == [1, 1, 3, 3]

@@ -75,7 +75,7 @@ def test_networks_are_left_out_when_absent_or_unwanted(monkeypatch):
     assert {job.model["name"] for job in planned("tree_study", {"networks": False})} == expected
     monkeypatch.setattr("mbtibench.features.hub.NETWORK_LIBRARIES", ("no_such_library",))
     assert {job.model["name"] for job in planned("tree_study")} == expected
-    with pytest.raises(UserError, match="needs PyTorch"):
+    with pytest.raises(UserError, match="needs the neural extra"):
         planned("tree_study", {"networks": True})
 
 

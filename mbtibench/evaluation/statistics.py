@@ -74,6 +74,11 @@ def paired_p_values(scores: Sequence[float], samples: Sequence[np.ndarray]) -> n
 
 
 def ranks(scores: Sequence[float], p_values: np.ndarray) -> list[int]:
-    """One more than the number of models that are significantly better. Equal ranks are ties."""
-    values = np.asarray(scores)
-    return (1 + ((values[None, :] > values[:, None]) & (p_values < LEVEL)).sum(axis=1)).tolist()
+    """Going down the scores, a model shares the current rank until one is significantly worse than its leader."""
+    order = sorted(range(len(scores)), key=lambda model: -scores[model])
+    places, leader = [1] * len(scores), order[0]
+    for position, model in enumerate(order, 1):
+        if p_values[leader, model] < LEVEL:
+            leader, places[model] = model, position
+        places[model] = places[leader]
+    return places
