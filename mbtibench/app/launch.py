@@ -33,7 +33,7 @@ _held_slot: list[FileLock] = []
 
 
 def launch(jobs: list[Job], overrides: list[str], config_dir: str | None) -> list[RunResult]:
-    output_dir = sweep.output_folder(jobs[0]).resolve()
+    output_dir = jobs[0].output_folder.resolve()
     if len({job.data for job in jobs}) == 1:
         prepare(jobs[0], None, Stopwatch())  # bad input fails here, once, and the workers find the tokens cached
     sweep_dir = output_dir / ".launcher" / uuid.uuid4().hex[:12]

@@ -13,7 +13,7 @@ from mbtibench.report.terminal import show_runs
 
 def run_and_show(jobs: list[Job], launcher_arguments: tuple[list[str], str | None] | None) -> int:
     """The exit status: 1 if any job failed."""
-    jobs, output_dir = sweep.with_validation(jobs), sweep.output_folder(jobs[0])
+    jobs, output_dir = sweep.with_validation(jobs), jobs[0].output_folder
     if output_dir.is_file():
         raise UserError(f"output_dir: {output_dir} is a file, not a folder")
     view = MlflowView(output_dir)

@@ -111,16 +111,15 @@ def score(options: argparse.Namespace) -> None:
     from mbtibench import store
     from mbtibench.app.session import MlflowView
     from mbtibench.experiment.outside import score as score_file
-    from mbtibench.experiment.sweep import output_folder
     from mbtibench.report.run_figures import draw_run
     from mbtibench.report.terminal import show_runs
 
     job = _job(options)
     result = score_file(job, Path(options.predictions), options.name)
-    store.save(result, output_folder(job), draw_run)
-    runs = store.load_all(output_folder(job), on_damaged=_warn)
+    store.save(result, job.output_folder, draw_run)
+    runs = store.load_all(job.output_folder, on_damaged=_warn)
     show_runs([run for run in runs if run.data.get("content_sha256") == result.data["content_sha256"]])
-    MlflowView(output_folder(job)).update()
+    MlflowView(job.output_folder).update()
 
 
 def predict(options: argparse.Namespace) -> None:

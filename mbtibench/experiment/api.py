@@ -43,5 +43,5 @@ def run(corpus: Corpus | None = None, **settings: Any) -> RunResult:
     if "output_dir" in settings:
         from mbtibench.report.run_figures import draw_run
 
-        store.save(result, Path(job.output_dir).expanduser(), draw_run)
+        store.save(result, job.output_folder, draw_run)
     return result

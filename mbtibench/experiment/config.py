@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from mbtibench.core.errors import UserError
@@ -61,6 +62,10 @@ class Job:
         if job.task.name == "types" and job.task.clearest < 1:
             raise UserError("task.clearest keeps different authors on each axis, so it needs task=axes")
         return job
+
+    @property
+    def output_folder(self) -> Path:
+        return Path(self.output_dir).expanduser()
 
     def config(self) -> dict[str, Any]:
         """The resolved config, as plain JSON values."""

@@ -21,10 +21,6 @@ from mbtibench.models.base import Context
 log = logging.getLogger(__name__)
 
 
-def output_folder(job: Job) -> Path:
-    return Path(job.output_dir).expanduser()
-
-
 def with_validation(jobs: Sequence[Job]) -> list[Job]:
     """Where jobs vary one model's settings, have each scored on inner folds, on which the best is then chosen."""
 
@@ -35,11 +31,10 @@ def with_validation(jobs: Sequence[Job]) -> list[Job]:
     for job in jobs:
         variants[rivals(job)].add(digest(job.model, job.features, job.text))
     varied = [len(variants[rivals(job)]) > 1 and not job.protocol.validation_share for job in jobs]
-    return [validated(job) if needs else job for job, needs in zip(jobs, varied, strict=True)]
-
-
-def validated(job: Job) -> Job:
-    return replace(job, protocol=replace(job.protocol, validate=True))
+    return [
+        replace(job, protocol=replace(job.protocol, validate=True)) if needs else job
+        for job, needs in zip(jobs, varied, strict=True)
+    ]
 
 
 def finished(job: Job) -> RunResult | None:
@@ -47,7 +42,7 @@ def finished(job: Job) -> RunResult | None:
     if job.force:
         return None
     with suppress(UserError):  # whatever is wrong shows when the job runs
-        run = store.load(store.folder_for(output_folder(job), RunResult(job.config(), provenance.identity(job))))
+        run = store.load(store.folder_for(job.output_folder, RunResult(job.config(), provenance.identity(job))))
         return run if run.status == "ok" else None
     return None
 
@@ -60,7 +55,7 @@ def execute(job: Job, progress: Progress = Context.progress, *, stop_on_bad_inpu
 
     try:
         result = run_job(job, progress=progress)
-        store.save(result, output_folder(job), draw_run)
+        store.save(result, job.output_folder, draw_run)
         result.predictor = None  # a long sweep would otherwise hold every model
     except Exception as error:
         if stop_on_bad_input and isinstance(error, InputError):

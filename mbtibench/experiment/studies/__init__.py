@@ -27,7 +27,7 @@ def finish(job: Job, runs: list[RunResult], progress: Progress = silent) -> None
     from mbtibench.report import records
 
     assert job.experiment is not None
-    output_dir, identities = Path(job.output_dir).expanduser(), [run.identity for run in runs]
+    output_dir, identities = job.output_folder, [run.identity for run in runs]
     key = digest(job.experiment, identities)
     earlier = None if job.force else records.find(output_dir, job.experiment["name"], key)
     corpus = sources.load(job.data)
@@ -49,7 +49,7 @@ def study(name: str, **settings: Any) -> Path:
     experiment = settings.pop("experiment", {}) | own | {"name": name}
     job = Job.from_config(presets.compose(experiment=experiment, **settings))
     finish(job, [sweep.execute(each, stop_on_bad_input=True) for each in plan(job)])
-    return write_report(sweep.output_folder(job))
+    return write_report(job.output_folder)
 
 
 def _class_of(name: object) -> type[Study]:
