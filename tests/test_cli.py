@@ -220,3 +220,9 @@ def test_the_worked_example_of_a_users_estimator(cli):
 
 def test_doctor_explains_each_stage(cli):
     assert cli("doctor", "device=cpu").count("device=cpu") > 8
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_input_that_fails_one_job_of_a_sweep_lets_the_others_run(cli):
+    assert "needs clarity" in cli("-m", "data.path=posts.csv", "model=majority", "task.clearest=0.5,1", status=1)
+    assert sorted(record["status"] for record in results(RUNS)) == ["failed", "ok"]

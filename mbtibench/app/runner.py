@@ -42,7 +42,9 @@ def planned(job: Job) -> list[Job]:
 def run_all(requests: Sequence[Job], after_each: Callable[[], None] = lambda: None) -> list[RunResult]:
     plans = [planned(request) for request in requests]
     jobs = [job for plan in plans for job in plan]
-    one_input = len({(request.data, request.protocol.folds) for request in requests}) == 1
+    # Bad input stops the command only if it would fail every job alike.
+    inputs = {(r.data, r.task.clearest, r.protocol.name, r.protocol.folds, r.protocol.split_file) for r in requests}
+    one_input = len(inputs) == 1
     results: list[RunResult] = []
     fallbacks: set[str] = set()
     with _progress_bars() as progress:
