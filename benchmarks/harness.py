@@ -21,7 +21,6 @@ from mbtibench import cache
 from mbtibench.backend.meters import PeakMemory
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.traits import TYPES, type_indices
-from mbtibench.data.sources import subset
 
 ROOT = Path(__file__).parents[1]
 SETTLE_SECONDS = 0.5  # for the last side's threads to stop spinning and freeing memory
@@ -39,7 +38,7 @@ class Setup:
         size = next((size for size in REAL_FILES if size >= authors), None)
         if size is None or not (self.data / REAL_FILES[size]).exists():
             return mbtibench.synthetic(authors=authors, posts=50, seed=authors), f"{authors:,} synthetic"
-        return subset(mbtibench.load(self.data / REAL_FILES[size]), np.arange(authors)), f"{authors:,} real"
+        return mbtibench.load(self.data / REAL_FILES[size]).subset(np.arange(authors)), f"{authors:,} real"
 
     def file(self, authors: int) -> tuple[Path, str]:
         corpus, label = self.corpus(authors)

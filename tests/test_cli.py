@@ -13,7 +13,6 @@ from mbtibench.app.compose import Composer
 from mbtibench.backend.devices import gpu_names
 from mbtibench.cli import main
 from mbtibench.core import presets
-from mbtibench.data.sources import subset
 from mbtibench.report.board import rank
 from tests.conftest import ROOT
 from tests.support import mlflow_runs, results, rows_of, write_corpus, write_csv
@@ -109,7 +108,7 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(cli, arguments, message):
 def test_awkward_paths_need_shell_quoting_alone(cli, planted):
     names = ["mbti_1 (1).csv", "données, v2.csv", "it's ${a}=[1].csv"]
     for size, name in enumerate(names, 50):
-        write_corpus(Path(name), subset(planted, np.arange(size)))
+        write_corpus(Path(name), planted.subset(np.arange(size)))
         cli(f"data.path={name}", "model=majority", "output_dir=my runs, (new)")
     assert (
         cli("-m", f"data.path={','.join(names)}", "model=majority", "output_dir=my runs, (new)").count(

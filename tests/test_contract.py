@@ -11,7 +11,6 @@ import mbtibench
 from mbtibench import UserError
 from mbtibench.core import presets
 from mbtibench.core.traits import type_indices
-from mbtibench.data.sources import subset
 from tests.support import rows_of
 
 QUICK = {
@@ -40,7 +39,7 @@ def probabilities(answers):
 @pytest.mark.parametrize("task", ["axes", "types"])
 @pytest.mark.parametrize("name", presets.options("model"))
 def test_a_saved_model_repeats_its_predictions_and_holds_no_post(planted, tmp_path, name, task):
-    small = subset(planted, np.arange(60))
+    small = planted.subset(np.arange(60))
     assert len(set(type_indices(small.labels))) < 16  # so that some types are missing from training
     result = run(small, name, task=task, output_dir=tmp_path)
     tested = np.flatnonzero(result.predictions.folds >= 0)[:7]
@@ -79,7 +78,7 @@ def test_one_type_and_a_handful_of_authors_is_no_crash(name, task):
 
 @pytest.mark.parametrize("protocol", ["kfold", "loo"])
 def test_held_out_authors_get_their_stored_probabilities_over_folds(planted, tmp_path, protocol):
-    small = subset(planted, np.arange(30))
+    small = planted.subset(np.arange(30))
     result = run(small, "linear", protocol=protocol, text={"stem": True}, output_dir=tmp_path)
     answers = mbtibench.predict(result.folder, small)
     np.testing.assert_allclose(probabilities(answers), result.predictions.probabilities, atol=1e-5)
@@ -110,7 +109,7 @@ def test_a_tampered_model_runs_no_code(planted, tmp_path, target, message):
 def test_fusion_takes_embeddings_when_torch_is_there_and_predicts_with_them(planted, tmp_path):
     if not importlib.util.find_spec("torch"):
         pytest.skip("needs the neural extra")
-    small = subset(planted, np.arange(30))
+    small = planted.subset(np.arange(30))
     result = mbtibench.run(small, model="fusion", device="cpu", output_dir=tmp_path)
     assert result.features_label == "with all-MiniLM-L6-v2"
     tested = result.predictions.folds >= 0

@@ -13,7 +13,6 @@ from sklearn.pipeline import make_pipeline
 import mbtibench
 from mbtibench import UserError, cache
 from mbtibench.backend import devices, meters
-from mbtibench.data.sources import subset
 from mbtibench.evaluation.metrics import confusion, macro_f1
 from mbtibench.experiment.folds import kept_authors
 from mbtibench.models.svm import SVM
@@ -101,8 +100,8 @@ def test_duplicates_never_straddle_a_split(planted):
 
 
 def test_a_test_file_loses_the_authors_that_it_shares(planted, tmp_path):
-    train = write_corpus(tmp_path / "a.csv", subset(planted, np.arange(150)))
-    test = write_corpus(tmp_path / "b.csv", subset(planted, np.arange(140, 240)))
+    train = write_corpus(tmp_path / "a.csv", planted.subset(np.arange(150)))
+    test = write_corpus(tmp_path / "b.csv", planted.subset(np.arange(140, 240)))
     result = mbtibench.run(data={"path": train, "test_path": test}, model="linear")
     assert np.flatnonzero(result.predictions.folds >= 0).tolist() == list(range(150, 240))
     assert "without its 10 authors" in result.notes[0]

@@ -104,7 +104,7 @@ def test_grid_equals_refitting_at_each_depth():
     (fold,), tokens = make_split(corpus, job.protocol).folds, tokens_of(corpus, mask="published")
     features = candidates(job.features, job.model)[0].new_features()
     x, held_out = features.fit_transform(tokens, fold.train, HOST), features.transform(tokens, fold.test, HOST)
-    for curve, y in zip(depth_grid.depth_curves(job, corpus), corpus.labels.T, strict=True):
+    for curve, y in zip(depth_grid.depth_curves([job], corpus), corpus.labels.T, strict=True):
         trees = [DecisionTreeClassifier(max_depth=d, random_state=0).fit(x.toarray(), y[fold.train]) for d in (1, 2, 3)]
         assert curve["train"] == pytest.approx([tree.score(x, y[fold.train]) for tree in trees])
         # A refit may break a tied split another way, which shows on new rows. So those follow the deepest tree's paths.
@@ -119,7 +119,7 @@ def test_test_labels_play_no_part_in_the_chosen_depth(monkeypatch):
     monkeypatch.setattr(depth_grid, "make_split", lambda *_: split)
     flipped = corpus.labels.copy()
     flipped[split.folds[0].test] ^= 1
-    both = (depth_grid.depth_curves(job, each) for each in (corpus, replace(corpus, labels=flipped)))
+    both = (depth_grid.depth_curves([job], each) for each in (corpus, replace(corpus, labels=flipped)))
     for honest, altered in zip(*both, strict=True):
         assert (altered["depth"], altered["validation"]) == (honest["depth"], honest["validation"])
         assert honest["validation"][honest["depth"] - 1] == max(honest["validation"])

@@ -18,7 +18,6 @@ from mbtibench.app import runner
 from mbtibench.app.compose import plain, uses_sweeper
 from mbtibench.app.overrides import literal
 from mbtibench.backend.devices import gpu_names
-from mbtibench.backend.meters import Stopwatch
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import CONF
 from mbtibench.core.result import RunResult
@@ -35,7 +34,7 @@ _held_slot: list[FileLock] = []
 def launch(jobs: list[Job], overrides: list[str], config_dir: str | None) -> list[RunResult]:
     output_dir = jobs[0].output_folder.resolve()
     if len({job.data for job in jobs}) == 1:
-        prepare(jobs[0], None, Stopwatch())  # bad input fails here, once, and the workers find the tokens cached
+        prepare(jobs[0])  # bad input fails here, once, and the workers find the tokens cached
     sweep_dir = output_dir / ".launcher" / uuid.uuid4().hex[:12]
     extra = [f"output_dir={literal(output_dir)}", f"hydra.sweep.dir={literal(sweep_dir)}"]
     if (uses_sweeper(overrides) and not jobs[0].protocol.validation_share) or any(

@@ -9,13 +9,13 @@ from rich.console import Console
 
 from mbtibench.backend import devices
 from mbtibench.core.display import printable
+from mbtibench.core.progress import Progress
 from mbtibench.core.result import RunResult
 from mbtibench.data import sources
 from mbtibench.data.files import existing_file
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.experiment import sweep
 from mbtibench.experiment.config import Job
-from mbtibench.experiment.job import Progress
 from mbtibench.pipeline.recipe import candidates
 
 

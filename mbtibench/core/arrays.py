@@ -1,11 +1,12 @@
 """Small array helpers, and storage for arrays in formats that run no code on loading."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
@@ -34,6 +35,17 @@ def as_arrow(numbers: np.ndarray) -> pa.Array:
         return as_arrow(numbers.view(np.uint8)).cast(pa.bool_())
     buffer = pa.py_buffer(np.ascontiguousarray(numbers))
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
+
+
+def positions_in(values: pa.Array, table: pa.Array, missing: int) -> np.ndarray:
+    return as_numpy(pc.index_in(values, table).fill_null(as_arrow(np.array([missing], np.int32))[0]))
+
+
+def string_array(texts: Iterable[str]) -> pa.LargeStringArray:
+    """Like `pa.array`, which imports pandas, and fails on the half surrogate pairs that JSON and shells can carry."""
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
+    return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
 def string_bytes(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,13 +1,13 @@
 """Authors, their posts and their traits."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from mbtibench.core.arrays import string_bytes
+from mbtibench.core.arrays import as_arrow, select_ranges, string_bytes
 from mbtibench.core.traits import AXES, Trait
 
 
@@ -32,6 +32,18 @@ class Corpus:
     @property
     def has_types(self) -> bool:
         return self.traits == AXES
+
+    def subset(self, authors: np.ndarray) -> "Corpus":
+        posts, offsets = select_ranges(self.post_offsets, authors)
+        return replace(
+            self,
+            posts=self.posts.take(as_arrow(posts)),
+            post_offsets=offsets,
+            author_names=None,
+            labels=self.labels[authors],
+            clarity=None if self.clarity is None else self.clarity[authors],
+            soft_labels=None if self.soft_labels is None else self.soft_labels[authors],
+        )
 
     @cached_property
     def author_bytes(self) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from typing import TypeVar
 
 import pyarrow as pa
@@ -15,7 +16,8 @@ def threads() -> int:
     return pa.cpu_count()
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def in_threads(function: Callable[[T], R], items: Iterable[T], stopped: Event | None = None) -> list[R]:
+    """`stopped` is set on Ctrl-C or an error, for long work that should then give up."""
     items = list(items)
     if min(len(items), threads()) < 2:
         return list(map(function, items))
@@ -23,4 +25,6 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     try:
         return list(pool.map(function, items))
     finally:
+        if stopped:
+            stopped.set()
         pool.shutdown(cancel_futures=True)

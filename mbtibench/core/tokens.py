@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from mbtibench.core.arrays import as_arrow, as_numpy, select_ranges
+from mbtibench.core.arrays import as_arrow, as_numpy, select_ranges, string_array
 from mbtibench.core.parallel import in_threads
 
 CHUNKS_AT_ONCE = 500_000
@@ -58,7 +58,7 @@ class Tokens:
         kept = (as_numpy(pc.binary_length(self.chunks)) > 0)[self.chunk_ids]
         offsets = np.concatenate([[0], np.cumsum(kept)])[self.chunk_offsets]
         posts = pa.LargeListArray.from_arrays(as_arrow(offsets), self.chunks.take(as_arrow(self.chunk_ids[kept])))
-        return pc.binary_join(posts, pa.scalar(" ", pa.large_string()))
+        return pc.binary_join(posts, string_array([" "])[0])
 
 
 def occurrences(ids: np.ndarray, offsets: np.ndarray, columns: int) -> sparse.csr_matrix:

@@ -1,13 +1,15 @@
 """Finds authors who share their text, within a corpus or across two."""
 
+import hashlib
 import string
 from dataclasses import dataclass
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy import sparse
 
 from mbtibench import cache
-from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
+from mbtibench.core.arrays import offsets_of, select_ranges
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.parallel import in_threads
 from mbtibench.core.tokens import occurrences
@@ -17,6 +19,7 @@ DUPLICATE_SHARE = 0.5  # of the shorter author's passages
 OVERLAP_SHARE = 0.2  # lower, since two corpora hold different posts of an author, cleaned in different ways
 MIN_SHARED = 3
 MAX_HOLDERS = 50  # a passage that more authors have is a quotation or a signature
+AUTHORS_AT_ONCE = 100
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _IGNORED = bytes(code for code in range(128) if not chr(code).isalnum())
 
@@ -33,21 +36,30 @@ class Matches:
 
 def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
     data, starts = corpus.author_bytes
-    texts = [data[starts[i] : starts[i + 1]].tobytes().translate(_LOWER, _IGNORED) for i in range(len(corpus))]
+    author_bits = np.uint64(len(corpus).bit_length())
+
+    def read(first: int) -> tuple[list[bytes], np.ndarray, np.ndarray]:
+        bounds = pairwise(starts[first : first + AUTHORS_AT_ONCE + 1].tolist())
+        texts = [data[start:end].tobytes().translate(_LOWER, _IGNORED) for start, end in bounds]
+        hashes, owners = _passages(texts)
+        # One number holds a passage and its author, so that a plain sort brings a passage's holders together.
+        keys = np.sort(hashes >> author_bits << author_bits | (first + owners).astype(np.uint64))
+        keys = keys[_starts_of_runs(keys)]
+        sizes = np.bincount(_low_bits(keys, author_bits) - first, minlength=len(texts))
+        return [text and hashlib.sha256(text).digest() for text in texts], keys, sizes
+
+    digests, batches, counts = zip(*in_threads(read, range(0, len(corpus), AUTHORS_AT_ONCE)), strict=True)
     first_with: dict[bytes, int] = {}
-    original = np.array([first_with.setdefault(text, i) if text else i for i, text in enumerate(texts)])
+    original = np.array([first_with.setdefault(text, i) if text else i for i, text in enumerate(chain(*digests))])
     copies = np.flatnonzero(original != np.arange(len(corpus)))
 
-    batches = in_threads(_passages, [texts[start : start + 250] for start in range(0, len(texts), 250)])
-    hashes, counts = (np.concatenate(parts) for parts in zip(*batches, strict=True))
-    encoded = as_arrow(hashes).dictionary_encode()
-    held = occurrences(as_numpy(encoded.indices).copy(), offsets_of(counts), len(encoded.dictionary))
-    held.sum_duplicates()
-    held.data[:] = 1
-    holders = np.bincount(held.indices, minlength=held.shape[1])
-    sizes = np.diff(held.indptr)
-    telling = held[:, (holders > 1) & (holders <= MAX_HOLDERS)]
-    shared = sparse.triu(telling @ telling.T, 1).tocoo()
+    keys, sizes = np.concatenate(batches), np.concatenate(counts)
+    keys.sort()
+    firsts = np.append(np.flatnonzero(_starts_of_runs(keys >> author_bits)), len(keys))
+    holders = np.diff(firsts)
+    positions, offsets = select_ranges(firsts, np.flatnonzero((holders > 1) & (holders <= MAX_HOLDERS)))
+    held = occurrences(_low_bits(keys[positions], author_bits), offsets, len(corpus))  # (telling passages, authors)
+    shared = sparse.triu(held.T @ held, 1).tocoo()
     close = shared.data >= np.maximum(MIN_SHARED, share * np.minimum(sizes[shared.row], sizes[shared.col]))
     close &= original[shared.row] != original[shared.col]
     return Matches(np.stack([original[copies], copies], axis=1), np.stack([shared.row, shared.col], axis=1)[close])
@@ -73,7 +85,7 @@ def overlapping(joined: Corpus, first_authors: int) -> np.ndarray:
 
 
 def _passages(texts: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
-    """Hashes of about one passage in 32, and each text's number of them.
+    """Hashes of about one passage in 32, and the text that each is from.
 
     A passage is picked by its own first letters, so two texts pick the same ones wherever they stand.
     """
@@ -87,4 +99,12 @@ def _passages(texts: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
     hashes = np.zeros(whole.sum(), np.uint64)
     for step in range(0, PASSAGE, 8):
         hashes = ((hashes >> np.uint64(29)) ^ hashes ^ windows[starts[whole] + step]) * np.uint64(0x9E3779B97F4A7C15)
-    return hashes, np.bincount(owners[whole], minlength=len(texts))
+    return hashes, owners[whole]
+
+
+def _starts_of_runs(ordered: np.ndarray) -> np.ndarray:
+    return np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]
+
+
+def _low_bits(keys: np.ndarray, bits: np.uint64) -> np.ndarray:
+    return (keys ^ (keys >> bits << bits)).astype(np.int64)

@@ -143,16 +143,20 @@ def _holds_rows(cell: str, columns: int) -> bool:
     return cell.count("\t") == cell.count("\n") * (columns - 1) > 0 and "\n\t" not in cell
 
 
-def _json_records(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                record = None
+def _json_records(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Of one array of objects, or of JSON Lines."""
+    is_array = text.read(4096).lstrip().startswith("[")
+    text.seek(0)
+    for number, piece in enumerate([text.read()] if is_array else text, 1):
+        try:
+            value = json.loads(piece) if piece.strip() else {}
+        except (ValueError, RecursionError) as error:
+            where = f" is not valid JSON ({error})" if is_array else f", row {number}: not a JSON object"
+            raise UserError(f"{name}{where}; write one array of objects, or one whole object per line") from None
+        for row, record in enumerate(value, 1) if is_array else [(number, value)]:
             if not isinstance(record, dict):
-                raise UserError(f"{name}, row {number}: not a JSON object; JSON Lines has one whole object per line")
-            yield number, record
+                raise UserError(f"{name}, row {row}: not a JSON object")
+            yield row, record
 
 
 def _from_records(records: Iterable[tuple[int, dict[str, Any]]]) -> Rows:

@@ -1,123 +1,85 @@
 """From a table with a row per author, or a row per post, to a corpus."""
 
-import ast
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from mbtibench.core.arrays import offsets_of
+from mbtibench.core.arrays import as_numpy, offsets_of
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import path_digest
 from mbtibench.core.traits import AXES, TYPES
 from mbtibench.data import labels as label_reader
-from mbtibench.data.files import Table, as_text, column_key, existing_file, read_table
+from mbtibench.data.files import Table, existing_file, read_table
+from mbtibench.data.posts import TEXT_COLUMNS, split_posts, text_candidates, text_columns
 from mbtibench.data.settings import DataSettings
 
-TEXT_COLUMNS = ("posts", "text", "body", "comment", "post", "comments", "essay", "tweet", "tweets", "content")
 AUTHOR_COLUMN = re.compile(r"(?:author|user|participant|screen|#auth)[ _-]?(?:id|name)?")
-SEPARATOR = "|||"
 SINGLE_POST_CHARACTERS = 1000  # a median row shorter than this is a post; essays are longer
 NO_COLUMN = "none"
 UNGROUPED = "rows look like single posts, and authors could not be kept apart; data.author_column names their column"
 
 
 def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = True) -> Corpus:
-    names = (column_key(settings.text_column),) if settings.text_column else TEXT_COLUMNS
-    table = read_table(
-        path,
+    def is_header(cells: list[str]) -> bool:
         # A title that reads "Posts" is no header: a labelled file has two columns or more.
-        lambda cells: any(name in cells for name in names) and sum(map(bool, cells)) > labelled,
-        f"a text column ({', '.join(names[:4])}){' and a label column' * labelled}; data.text_column names another",
-    )
-    text_column, author_column = _text_column(table, names), _author_column(table, settings)
-    posts = [split_posts(cell) for cell in table.columns[text_column]]
-    if not any(posts):
-        raise UserError(f"{table.file_name}: the corpus is empty, since no row has text in column {text_column!r}")
+        return bool(text_candidates(cells, settings.text_column)) and sum(map(bool, cells)) > labelled
 
-    traits, labels, soft_labels, clarity = AXES, np.zeros((len(posts), len(AXES)), np.int8), None, None
+    wanted = f"a text column ({settings.text_column or ', '.join(TEXT_COLUMNS[:4])})"
+    table = read_table(path, is_header, f"{wanted}{' and a label column' * labelled}; data.text_column names another")
+    with_text, author_column = text_columns(table, settings.text_column), _author_column(table, settings)
+    posts, offsets = split_posts(zip(*(table.columns[name] for name in with_text), strict=True))
+    if not len(posts):
+        raise UserError(f"{table.file_name}: the corpus is empty, since no row has text in column {with_text[0]!r}")
+
+    rows, notes = _unlabelled(posts, offsets), list(table.notes)
     if labelled:
-        taken = (text_column, author_column)
-        traits, labels = label_reader.read_labels(table, settings.type_column, settings.trait_columns, taken)
-    if labelled and traits == AXES:
-        soft_labels = label_reader.read_soft_labels(table, labels)
-        clarity = label_reader.read_clarity(table, soft_labels)
-
+        rows = _with_labels(rows, table, settings, taken=[*with_text, author_column])
     if labelled and not author_column and settings.author_column != NO_COLUMN:
-        _refuse_hidden_authors(table, text_column, labels)
-
-    notes = list(table.notes)
-    if traits != AXES and not settings.trait_columns:
-        notes.append(f"no types found; the traits are the y/n columns {', '.join(trait.name for trait in traits)}")
-    first_rows = list(range(len(posts)))
-    if author_column:
-        values = np.hstack([part for part in (labels, soft_labels, clarity) if part is not None])
-        first_rows = _gather(table, author_column, posts, values)
-    elif (
-        np.median([len(row) for row in posts]) <= 1
-        and np.median([sum(map(len, row)) for row in posts]) < SINGLE_POST_CHARACTERS
-    ):
+        _refuse_hidden_authors(table, with_text, rows.labels)
+    if not rows.has_types and not settings.trait_columns:
+        notes.append(f"no types found; the traits are the y/n columns {', '.join(t.name for t in rows.traits)}")
+    if not author_column and _look_like_single_posts(rows):
         notes.append(UNGROUPED)
-    posts = [posts[row] for row in first_rows]
-    if silent := sum(not row for row in posts):
+    corpus = _by_author(rows, table, author_column) if author_column else rows
+    if silent := np.count_nonzero(np.diff(corpus.post_offsets) == 0):
         notes.append(f"authors with no text, kept as they are: {silent}")
-    return Corpus(
-        *pack_posts(posts),
-        labels=labels[first_rows],
-        traits=traits,
-        clarity=None if clarity is None else clarity[first_rows],
-        soft_labels=None if soft_labels is None else soft_labels[first_rows],
-        name=table.file_name,
-        file_sha256=path_digest(existing_file(path)),
-        notes=tuple(notes),
-        author_names=np.array(table.texts(author_column), object)[first_rows].tolist() if author_column else None,
-    )
+    return replace(corpus, name=table.file_name, file_sha256=path_digest(existing_file(path)), notes=tuple(notes))
 
 
 def from_texts(texts: Sequence[str | Sequence[str]], types: Sequence[str] | None = None) -> Corpus:
     """A corpus from each author's text, or list of posts, and their type."""
     if isinstance(texts, str) or not len(texts) or (types is not None and len(types) != len(texts)):
         raise UserError("pass a list of texts, one per author, and as many types")
-    labels = np.zeros((len(texts), len(AXES)), np.int8)
-    if types is not None:
-        labels = label_reader.read_types(Table("types", {"type": list(types)}, list(range(len(types)))), "type")
-    return Corpus(*pack_posts([split_posts(text) for text in texts]), labels, name="texts")
+    corpus = _unlabelled(*split_posts([text] for text in texts))
+    if types is None:
+        return corpus
+    table = Table("types", {"type": list(types)}, list(range(len(types))))
+    return replace(corpus, labels=label_reader.read_types(table, "type"))
 
 
-def split_posts(cell: Any) -> list[str]:
-    """A cell holds one post, posts joined by `|||`, or a list of posts."""
-    if isinstance(cell, str) and cell[:2] in ("['", '["') and cell[-2:] in ("']", '"]'):  # as pandas saves a list
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            cell = ast.literal_eval(cell)
-    text = SEPARATOR.join(map(as_text, cell)) if isinstance(cell, list | tuple) else as_text(cell)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return [post for post in map(str.strip, text.split(SEPARATOR)) if post]
+def _unlabelled(posts: pa.LargeStringArray, offsets: np.ndarray) -> Corpus:
+    return Corpus(posts, offsets, np.zeros((len(offsets) - 1, len(AXES)), np.int8), name="texts")
 
 
-def pack_posts(posts: list[list[str]]) -> tuple[pa.LargeStringArray, np.ndarray]:
-    # JSON and command lines can carry half a surrogate pair, which is no character.
-    encoded = [post.encode(errors="replace") for row in posts for post in row]
-    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-    packed = pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
-    return packed, offsets_of(np.array([len(row) for row in posts], dtype=np.int64))
+def _with_labels(rows: Corpus, table: Table, settings: DataSettings, taken: list[str | None]) -> Corpus:
+    traits, labels = label_reader.read_labels(table, settings.type_column, settings.trait_columns, taken)
+    if traits != AXES:
+        return replace(rows, traits=traits, labels=labels)
+    soft_labels = label_reader.read_soft_labels(table, labels)
+    return replace(rows, labels=labels, soft_labels=soft_labels, clarity=label_reader.read_clarity(table, soft_labels))
 
 
-def _text_column(table: Table, names: tuple[str, ...]) -> str:
-    found = [name for name in names if name in table.columns]
-    if len(found) == 1:
-        return found[0]
-    # `posts` may be a count and `comment` a remark. Only a column with most of the text by far is beyond doubt.
-    sizes = {name: sum(map(len, table.texts(name))) for name in found}
-    longest = max(found, key=sizes.__getitem__)
-    if sizes[longest] < 0.9 * sum(sizes.values()):
-        raise UserError(f"{table.file_name}: any of the columns {found} could hold the text; set data.text_column")
-    return longest
+def _look_like_single_posts(rows: Corpus) -> bool:
+    if np.median(np.diff(rows.post_offsets)) > 1:
+        return False
+    characters = np.diff(offsets_of(as_numpy(pc.utf8_length(rows.posts)))[rows.post_offsets])
+    return bool(np.median(characters) < SINGLE_POST_CHARACTERS)
 
 
 def _author_column(table: Table, settings: DataSettings) -> str | None:
@@ -128,10 +90,10 @@ def _author_column(table: Table, settings: DataSettings) -> str | None:
     return next(filter(AUTHOR_COLUMN.fullmatch, table.columns), None)
 
 
-def _refuse_hidden_authors(table: Table, text_column: str, labels: np.ndarray) -> None:
+def _refuse_hidden_authors(table: Table, with_text: list[str], labels: np.ndarray) -> None:
     """A column whose values repeat, always with the same labels, probably names authors, who would leak."""
     _, kinds = np.unique(labels, axis=0, return_inverse=True)
-    for column in table.columns.keys() - {text_column}:
+    for column in table.columns.keys() - set(with_text):
         cells = table.texts(column)
         distinct = len(set(cells))
         repeats = len(cells) - distinct >= max(10, len(cells) / 4)
@@ -147,17 +109,21 @@ def _refuse_hidden_authors(table: Table, text_column: str, labels: np.ndarray) -
             )
 
 
-def _gather(table: Table, column: str, posts: list[list[str]], values: np.ndarray) -> list[int]:
-    """Move each author's posts to their first row, and return those rows."""
-    first_row: dict[str, int] = {}
-    owners = []
-    for row, author in enumerate(table.texts(column)):
-        if not author:
-            raise table.error(row, f"column {column!r} is empty; every row needs its author")
-        owners.append(first_row.setdefault(author.casefold(), row))
-        if owners[row] != row:
-            posts[owners[row]] += posts[row]
+def _by_author(rows: Corpus, table: Table, column: str) -> Corpus:
+    """Gather each author's posts, in the order of the authors' first rows."""
+    names, first_row = table.texts(column), dict[str, int]()
+    if "" in names:
+        raise table.error(names.index(""), f"column {column!r} is empty; every row needs its author")
+    owners = np.array([first_row.setdefault(name.casefold(), row) for row, name in enumerate(names)])
+    values = np.hstack([part for part in (rows.labels, rows.soft_labels, rows.clarity) if part is not None])
     for row in np.flatnonzero((values != values[owners]).any(axis=1)).tolist():
         # The message names rows, not the author: errors are stored with the run.
         raise table.error(row, f"this author has conflicting labels; see also row {table.row_numbers[owners[row]]}")
-    return list(first_row.values())
+    firsts, sizes = np.unique(owners, return_counts=True)
+    ordered = rows.subset(np.argsort(owners, kind="stable"))
+    return replace(
+        rows.subset(firsts),
+        posts=ordered.posts,
+        post_offsets=ordered.post_offsets[offsets_of(sizes)],
+        author_names=[names[row] for row in firsts],
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from mbtibench import cache
-from mbtibench.core.arrays import as_arrow, offsets_of, select_ranges
+from mbtibench.core.arrays import offsets_of
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import atomic_folder, digest, path_digest
@@ -70,26 +70,13 @@ def join(first: Corpus, second: Corpus) -> Corpus:
     )
 
 
-def subset(corpus: Corpus, authors: np.ndarray) -> Corpus:
-    posts, offsets = select_ranges(corpus.post_offsets, authors)
-    return replace(
-        corpus,
-        posts=corpus.posts.take(as_arrow(posts)),
-        post_offsets=offsets,
-        author_names=None,
-        labels=corpus.labels[authors],
-        clarity=None if corpus.clarity is None else corpus.clarity[authors],
-        soft_labels=None if corpus.soft_labels is None else corpus.soft_labels[authors],
-    )
-
-
 def with_test_set(training: Corpus, test: Corpus) -> Corpus:
     joined = join(training, test)
     repeated = overlapping(joined, len(training))
     if len(repeated) == len(test):
         raise UserError(f"every author of {test.name} is also in {training.name}, so nobody is left to test on")
     note = f"tested on {test.name}, without its {len(repeated)} authors who are also in {training.name}"
-    kept = subset(joined, np.setdiff1d(np.arange(len(joined)), repeated))
+    kept = joined.subset(np.setdiff1d(np.arange(len(joined)), repeated))
     return replace(kept, first_test_author=len(training), notes=(*kept.notes, note))
 
 

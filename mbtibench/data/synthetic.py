@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mbtibench.backend.meters import require_memory
-from mbtibench.core.arrays import as_arrow, offsets_of
+from mbtibench.core.arrays import as_arrow, offsets_of, string_array
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.traits import AXES, KAGGLE_COUNTS, TYPE_LETTERS, TYPES
 
@@ -47,7 +47,7 @@ def generate(authors: int, posts: int, signal: float, seed: int) -> Corpus:
         "markers": marker_words().ravel().tolist(),
     }
     starts = dict(zip(sections, np.cumsum([0, *map(len, sections.values())]).tolist(), strict=False))
-    vocabulary = pa.array([chunk for section in sections.values() for chunk in section], pa.large_string())
+    vocabulary = string_array(chunk for section in sections.values() for chunk in section)
     zipf = np.cumsum(1 / (np.arange(COMMON_WORDS) + 2.7))
     urn = np.searchsorted(zipf / zipf[-1], (np.arange(2**21) + 0.5) / 2**21).astype(np.int32)
 
@@ -73,7 +73,7 @@ def generate(authors: int, posts: int, signal: float, seed: int) -> Corpus:
             starts["markers"] + (2 * axes + poles) * MARKERS_PER_POLE + random.integers(MARKERS_PER_POLE, size=shape)
         )
         chunks = pa.LargeListArray.from_arrays(as_arrow(offsets_of(lengths.ravel())), vocabulary.take(as_arrow(ids)))
-        return pc.binary_join(chunks, pa.scalar(" ", pa.large_string()))
+        return pc.binary_join(chunks, string_array([" "])[0])
 
     text = pa.concat_arrays([write(types[start : start + BATCH]) for start in range(0, authors, BATCH)])
     return Corpus(text, np.arange(authors + 1) * posts, TYPE_LETTERS[types], name="synthetic", synthetic=True)

@@ -11,7 +11,7 @@ from mbtibench.evaluation import metrics
 from mbtibench.evaluation.splits import NOBODY, Fold
 from mbtibench.experiment import scoring
 from mbtibench.experiment.config import Job
-from mbtibench.experiment.folds import Split, kept_authors
+from mbtibench.experiment.folds import Split
 from mbtibench.models.majority import Majority
 from mbtibench.pipeline.fitted import Part, Predictor, by_trait
 from mbtibench.pipeline.recipe import Recipe
@@ -23,6 +23,7 @@ class Evaluation:
     job: Job
     corpus: Corpus
     split: Split
+    kept: np.ndarray  # (authors, traits)
     trainer: Trainer
     recipes: list[Recipe]
     result: RunResult  # filled by `run`
@@ -30,7 +31,6 @@ class Evaluation:
     def __post_init__(self) -> None:
         self.by_type = self.job.task.name == "types"
         self.head_names = ["type"] if self.by_type else [trait.name for trait in self.corpus.traits]
-        self.kept = kept_authors(self.corpus, self.job.task.clearest)
         heads = list(range(len(self.head_names)))
         self.problems = [heads] if self.kept.all() else [[head] for head in heads]  # heads that share their authors
         self.test = Predictions.empty(self.corpus.labels)

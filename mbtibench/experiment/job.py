@@ -2,9 +2,9 @@
 
 import importlib
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mbtibench.backend.devices import Placement
 from mbtibench.backend.meters import PeakMemory, Stopwatch
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import InputError, UserError
+from mbtibench.core.progress import Progress, silent
 from mbtibench.core.result import RunResult
 from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import TYPES, type_indices
@@ -28,11 +29,19 @@ from mbtibench.pipeline.training import Trainer
 from mbtibench.text import tokenize
 from mbtibench.text.mask import MASK_VERSION
 
-Progress = Callable[[str, int, int], None]
 _WARM_UP = {"sklearn": "sklearn.ensemble", "scipy": "scipy.optimize", "torch": "pytorch_lightning"}
 
 
-def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = Context.progress) -> RunResult:
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    corpus: Corpus
+    split: Split
+    kept: np.ndarray  # (authors, traits): who counts on each trait
+    tokens: Tokens
+    tokenized_on: Placement
+
+
+def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = silent) -> RunResult:
     """Run a job in memory. `corpus` takes the place of the one that the job names."""
     devices.require(job.device)
     recipes = candidates(job.features, job.model)
@@ -42,9 +51,9 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = Context
             importlib.import_module(_WARM_UP.get(library, library))
     stopwatch = Stopwatch()
     with PeakMemory() as memory, cache.billing() as bill, stopwatch.stage("score"):
-        corpus, split = prepare(job, corpus, stopwatch)
-        trainer = make_trainer(job, corpus, split, stopwatch, progress)
-        Evaluation(job, corpus, split, trainer, recipes, result).run()
+        inputs = prepare(job, corpus, stopwatch)
+        trainer = make_trainer(job, inputs, stopwatch, progress)
+        Evaluation(job, inputs.corpus, inputs.split, inputs.kept, trainer, recipes, result).run()
     total = sum(stopwatch.seconds.values())
     result.seconds = {"vectorize": 0.0, **stopwatch.seconds, "total": total, "cold_total": total + bill.saved_seconds}
     result.peak_memory_mb = memory.bytes / 1e6
@@ -55,41 +64,36 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = Context
     return result
 
 
-def prepare(job: Job, corpus: Corpus | None, stopwatch: Stopwatch) -> tuple[Corpus, Split]:
+def prepare(job: Job, corpus: Corpus | None = None, stopwatch: Stopwatch | None = None) -> Inputs:
     """The work that comes before any model."""
+    stage = (stopwatch or Stopwatch()).stage
     try:
-        with stopwatch.stage("load"):
-            corpus = sources.load(job.data) if corpus is None else corpus
-            split = make_split(corpus, job.protocol)
-            kept_authors(corpus, job.task.clearest)
-        _tokens(job, corpus, stopwatch)
+        with stage("load"):
+            loaded = sources.load(job.data) if corpus is None else corpus
+            split, kept = make_split(loaded, job.protocol), kept_authors(loaded, job.task.clearest)
+
+        def work(placement: Placement) -> Tokens:
+            with stage("tokenize", placement.on_gpu):
+                return tokenize.tokenize(loaded, job.text, placement)
+
+        tokens, placement = devices.attempt(work, partial(tokenize.STAGE.place, authors=len(loaded)), job.device)
     except UserError as error:
         raise InputError(str(error)) from None
-    return corpus, split
-
-
-def _tokens(job: Job, corpus: Corpus, stopwatch: Stopwatch) -> tuple[Tokens, Placement]:
-    def work(placement: Placement) -> Tokens:
-        with stopwatch.stage("tokenize", placement.on_gpu):
-            return tokenize.tokenize(corpus, job.text, placement)
-
-    tokens, placement = devices.attempt(work, lambda request: tokenize.STAGE.place(request, len(corpus)), job.device)
     if not len(tokens.words):
-        raise UserError(f"the vocabulary is empty: {corpus.name} has no words left after the text steps")
-    return tokens, placement
+        raise InputError(f"the vocabulary is empty: {loaded.name} has no words left after the text steps")
+    return Inputs(loaded, split, kept, tokens, placement)
 
 
-def make_trainer(job: Job, corpus: Corpus, split: Split, stopwatch: Stopwatch, progress: Progress) -> Trainer:
-    by_type = job.task.name == "types"
+def make_trainer(job: Job, inputs: Inputs, stopwatch: Stopwatch, progress: Progress = silent) -> Trainer:
+    corpus, split, by_type = inputs.corpus, inputs.split, job.task.name == "types"
     if by_type and not corpus.has_types:
         raise UserError(f"task=types needs the four MBTI axes, and {corpus.name} has other traits; use task=axes")
-    tokens, placement = _tokens(job, corpus, stopwatch)
     y = type_indices(corpus.labels)[:, None] if by_type else corpus.labels.astype(np.int64)
     context = Context(len(TYPES) if by_type else 2, job.seed, progress=progress)
     inner_folds, is_loo = job.protocol.inner_folds, split.is_leave_one_out
-    trainer = Trainer(tokens, y, split.groups, context, job.device, inner_folds, is_loo, stopwatch)
-    trainer.ran["load"].add(Placement("cpu", "numpy"))
-    trainer.ran["tokenize"].add(placement)
+    trainer = Trainer(inputs.tokens, y, split.groups, context, job.device, inner_folds, is_loo, stopwatch)
+    trainer.ran["load"].add(devices.HOST)
+    trainer.ran["tokenize"].add(inputs.tokenized_on)
     return trainer
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from mbtibench.backend.meters import Stopwatch
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.display import spreadsheet_cell
 from mbtibench.core.errors import UserError
@@ -15,11 +14,11 @@ from mbtibench.core.files import digest, path_digest
 from mbtibench.core.result import Predictions, RunResult
 from mbtibench.data import labels
 from mbtibench.data.files import Table, column_key, existing_file, read_table
-from mbtibench.data.layout import SEPARATOR
+from mbtibench.data.posts import SEPARATOR
 from mbtibench.evaluation.splits import split_digest
 from mbtibench.experiment import scoring
 from mbtibench.experiment.config import Job
-from mbtibench.experiment.folds import Split, fold_names, kept_authors, read_ids
+from mbtibench.experiment.folds import Split, fold_names, read_ids
 from mbtibench.experiment.job import prepare
 from mbtibench.text import tokenize
 from mbtibench.text.mask import MASK_VERSION
@@ -38,8 +37,8 @@ def export(job: Job, path: Path) -> int:
         raise UserError(f"{path.name} must end in .csv or .jsonl")
     if path.exists():
         raise UserError(f"{path} exists; name a new file")
-    corpus, split = prepare(job, None, Stopwatch())
-    posts = tokenize.tokenize(corpus, job.text).masked_posts().to_pylist()
+    inputs = prepare(job)
+    corpus, split, posts = inputs.corpus, inputs.split, inputs.tokens.masked_posts().to_pylist()
     mark, folds = fingerprint(job, corpus, split), fold_names(split, len(corpus))
     rows = [
         {"id": i, "fold": folds[i], "fingerprint": mark, "posts": list(filter(None, posts[start:end]))}
@@ -56,9 +55,10 @@ def export(job: Job, path: Path) -> int:
 
 
 def score(job: Job, path: Path, name: str | None = None) -> RunResult:
-    corpus, split = prepare(job, None, Stopwatch())
+    inputs = prepare(job)
+    corpus, split, kept = inputs.corpus, inputs.split, inputs.kept
     table = read_table(path, lambda cells: "id" in cells and len(cells) > 1, "an id column and the predictions")
-    predictions, kept = Predictions.empty(corpus.labels), kept_authors(corpus, job.task.clearest)
+    predictions = Predictions.empty(corpus.labels)
     for number, fold in enumerate(split.folds):
         predictions.folds[fold.test] = number
     marks = set(table.texts("fingerprint")) - {""} if "fingerprint" in table.columns else set()

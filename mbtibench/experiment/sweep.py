@@ -12,11 +12,11 @@ from typing import Any
 from mbtibench import store
 from mbtibench.core.errors import InputError, UserError
 from mbtibench.core.files import digest
+from mbtibench.core.progress import Progress, silent
 from mbtibench.core.result import RunResult
 from mbtibench.experiment import provenance
 from mbtibench.experiment.config import Job
-from mbtibench.experiment.job import Progress, run_job
-from mbtibench.models.base import Context
+from mbtibench.experiment.job import run_job
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def finished(job: Job) -> RunResult | None:
     return None
 
 
-def execute(job: Job, progress: Progress = Context.progress, *, stop_on_bad_input: bool = False) -> RunResult:
+def execute(job: Job, progress: Progress = silent, *, stop_on_bad_input: bool = False) -> RunResult:
     """Run a job and write its folder, unless it has finished before. Bad input can stop the caller, leaving no run."""
     if earlier := finished(job):
         return earlier

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
-import pyarrow.compute as pc
 from scipy import sparse
 
 from mbtibench.backend.arrays import Array, array_module, to_device
 from mbtibench.backend.devices import Placement, Stage
-from mbtibench.core.arrays import as_arrow, as_numpy
+from mbtibench.core.arrays import as_arrow, positions_in
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Count
 from mbtibench.core.tokens import Tokens
@@ -55,7 +54,7 @@ class Bag(Features):
         key, columns = getattr(self, "_columns", (None, None))
         counts = table.counts[rows]
         if key != tokens.key:  # another corpus: terms that it lacks read an added, empty column
-            columns = as_numpy(pc.index_in(self.terms_, table.terms).fill_null(len(table.terms)))
+            columns = positions_in(self.terms_, table.terms, missing=len(table.terms))
             counts.resize(len(rows), len(table.terms) + 1)
         return self._weigh(counts[:, columns], placement)
 
@@ -70,7 +69,7 @@ class Bag(Features):
         xp = array_module(matrix)
         if self.weighting == "sublinear_tfidf":
             matrix.data = xp.log(matrix.data) + 1
-        matrix.data *= xp.asarray(self.idf_).take(matrix.indices)
+        matrix.data *= xp.asarray(self.idf_)[matrix.indices]
         return unit_rows(matrix)
 
 

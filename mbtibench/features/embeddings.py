@@ -1,7 +1,6 @@
 """Authors as vectors from a frozen encoder, cached by content."""
 
 import hashlib
-from collections.abc import Callable
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from mbtibench import cache
 from mbtibench.backend.devices import Placement, gpu_problem
 from mbtibench.core.arrays import string_bytes
 from mbtibench.core.files import digest
+from mbtibench.core.progress import Progress, silent
 from mbtibench.core.tokens import Tokens
 from mbtibench.features.hub import encoder_folder, encoder_revision, require_neural
 
@@ -25,7 +25,7 @@ def author_embeddings(
     *,
     revision: str | None = None,
     precision: str = "auto",
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress = silent,
 ) -> np.ndarray:
     """(authors, width): the mean of each author's post embeddings. An author without text gets zeros."""
     require_neural("embedding posts")

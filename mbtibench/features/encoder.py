@@ -1,6 +1,6 @@
 """Loads and runs a transformers encoder. No code from its repository or folder is ever run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, pairwise
 from pathlib import Path
@@ -15,6 +15,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
 from mbtibench.core.errors import UserError
+from mbtibench.core.progress import Progress, silent
 from mbtibench.core.tokens import Tokens
 from mbtibench.features.sequences import Sequences, spell_out
 
@@ -107,7 +108,7 @@ def post_states(encoder: Any, ids: torch.Tensor, real: torch.Tensor | None = Non
 
 
 @torch.inference_mode()
-def embed(posts: Sequences, encoder: Any, progress: Callable[[str, int, int], None] | None = None) -> np.ndarray:
+def embed(posts: Sequences, encoder: Any, progress: Progress = silent) -> np.ndarray:
     """(authors, width): the mean over each post's tokens, at unit length, averaged over the author's posts."""
     device = encoder.device
     order = np.argsort(-posts.lengths, kind="stable")
@@ -126,6 +127,5 @@ def embed(posts: Sequences, encoder: Any, progress: Callable[[str, int, int], No
             block = ids[starts[batch, None] + torch.arange(length, device=device)].long()
             means = post_states(encoder, block).mean(dim=1).float()
             sums.index_add_(0, owners[batch], torch.nn.functional.normalize(means))
-            if progress:
-                progress("embedding", int(done[batch.stop]), int(done[-1]))
+            progress("embedding", int(done[batch.stop]), int(done[-1]))
     return sums.cpu().numpy() / np.maximum(np.diff(posts.post_offsets), 1).astype(np.float32)[:, None]

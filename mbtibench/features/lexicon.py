@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
 from mbtibench import cache
 from mbtibench.backend.arrays import Array
 from mbtibench.backend.devices import Placement
+from mbtibench.core.arrays import string_array
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest, path_digest
 from mbtibench.core.tokens import Tokens, occurrences
@@ -57,7 +57,7 @@ class Lexicon(Bag):
         words = split_words(tokens.chunks, lowercase=True, stem=False, stop_words=False)
         categories, membership = categorise(words.chunks.to_pylist(), entries)
         per_chunk = occurrences(words.ids, words.offsets, len(words.chunks)) @ membership
-        return TermCounts(pa.array(categories, pa.large_string()), tokens.per_author(per_chunk))
+        return TermCounts(string_array(categories), tokens.per_author(per_chunk))
 
 
 def categorise(sorted_words: list[str], entries: Entries) -> tuple[list[str], sparse.csr_matrix]:

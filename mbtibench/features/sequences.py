@@ -5,10 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mbtibench.backend.devices import Placement
-from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, select_ranges
+from mbtibench.core.arrays import as_arrow, offsets_of, positions_in, select_ranges
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Count
 from mbtibench.core.tokens import Tokens
@@ -88,7 +87,7 @@ class WordSequences(Features):
         self.words_ = tokens.words.take(as_arrow(kept))
 
     def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Sequences:
-        id_of_word = as_numpy(pc.index_in(tokens.words, self.words_).fill_null(UNKNOWN - RESERVED)) + RESERVED
+        id_of_word = positions_in(tokens.words, self.words_, missing=UNKNOWN - RESERVED) + RESERVED
         chunks = Sequences(tokens.chunk_ids, tokens.chunk_offsets, tokens.post_offsets, self.words_)[rows]
         posts = spell_out(chunks, id_of_word[tokens.word_ids], tokens.word_offsets)
         return posts.joined().windows(len(posts.ids) + 1) if self.join_posts else posts.windows(self.window)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from mbtibench import cache
 from mbtibench.backend.meters import require_memory
-from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_bytes
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.tokens import Tokens, occurrences
 
 BIGRAM_BITS = 22
@@ -49,7 +49,7 @@ def characters(tokens: Tokens) -> TermCounts:
 
     def count() -> TermCounts:
         require_memory(120 * len(tokens.chunk_ids), "counting character runs", "set features.characters=0")
-        space, nothing = pa.scalar(" ", pa.large_string()), pa.scalar("", pa.large_string())
+        space, nothing = string_array([" ", ""])
         padded = pc.binary_join_element_wise(space, pc.utf8_lower(tokens.chunks), space, nothing)
         data, offsets = string_bytes(pc.if_else(pc.equal(tokens.chunks, nothing), nothing, padded))
         remaining = np.repeat(offsets[1:], np.diff(offsets)) - np.arange(len(data))

@@ -8,12 +8,9 @@ import numpy as np
 
 from mbtibench.backend.devices import HOST, Placement, Request, Stage
 from mbtibench.core.arrays import Fitted
+from mbtibench.core.progress import Progress, silent
 
 InnerFolds = Sequence[tuple[np.ndarray, np.ndarray]]  # (fitting rows, held-out rows), as positions in x
-
-
-def _ignore(*_: Any) -> None:
-    return None
 
 
 @dataclass(frozen=True)
@@ -25,8 +22,8 @@ class Context:
     placement: Placement = HOST
     groups: np.ndarray | None = None  # per training row; rows of one group are duplicates and must stay together
     validation: tuple[Any, np.ndarray] | None = None  # x and y of the protocol's validation rows, if it has any
-    progress: Callable[[str, int, int], None] = _ignore  # (label, done, total)
-    curve: Callable[[str, int, float], None] = _ignore  # (name, step, value)
+    progress: Progress = silent
+    curve: Callable[[str, int, float], None] = silent  # (name, step, value)
 
 
 @dataclass
@@ -79,3 +76,8 @@ class Model(Fitted):
     ) -> np.ndarray | None:
         """Every candidate's held-out decisions, (candidates, authors, heads), if that is cheaper than refitting."""
         return None
+
+
+def present_classes(y: np.ndarray, classes: int) -> np.ndarray:
+    """(heads, classes): which classes the rows have."""
+    return np.array([np.bincount(labels, minlength=classes) > 0 for labels in y.T])

@@ -1,7 +1,9 @@
 """XGBoost."""
 
 from dataclasses import dataclass, replace
+from itertools import chain, count, takewhile
 from pathlib import Path
+from threading import Event
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -10,9 +12,11 @@ from mbtibench.backend.arrays import Array, to_host
 from mbtibench.backend.devices import Placement, Stage, xgboost_device
 from mbtibench.backend.meters import require_memory
 from mbtibench.core.arrays import load_arrays, save_arrays
-from mbtibench.core.parallel import threads
+from mbtibench.core.parallel import in_threads, threads
 from mbtibench.core.settings import Count, Range, Share
-from mbtibench.models.base import Context, Model
+from mbtibench.models.base import Context, Model, present_classes
+
+SMALL_MATRIX = 1_500_000  # entries. Up to here XGBoost's own threads mostly wait, so the heads run side by side
 
 
 @dataclass
@@ -31,22 +35,29 @@ class XGBoost(Model):
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         import xgboost
 
+        x, heads = to_host(x), y.shape[1]
+        workers = 1 if context.placement.on_gpu or x.nnz > SMALL_MATRIX else min(heads, threads())
         histograms = 16 * x.shape[1] * min(self.bins, x.shape[0]) * min(2 ** min(self.max_depth, 20), x.shape[0])
-        require_memory(24 * x.nnz + histograms, "XGBoost", "lower features.max_features or model.bins")
-        data = xgboost.QuantileDMatrix(to_host(x), max_bin=self.bins, nthread=threads())
-        self.present_ = np.array([np.bincount(labels, minlength=context.classes) > 0 for labels in y.T])
-        self._boosters = []
-        for head, labels in enumerate(y.T):
-            # Labels must be 0 to k-1, which a fold that lacks a rare type would break.
-            classes, compact = np.unique(labels, return_inverse=True)
-            data.set_label(compact)
-            booster = xgboost.Booster(self._parameters(len(classes), context), [data])
-            for round_number in range(self.rounds):
-                booster.update(data, round_number)
-                context.progress("boosting", head * self.rounds + round_number + 1, y.shape[1] * self.rounds)
-            self._device = xgboost_device(booster)
-            booster.set_param({"device": "cpu"})  # predicting from host rows is quickest there
-            self._boosters.append(booster.reset())
+        require_memory(workers * (24 * x.nnz + histograms), "XGBoost", "lower features.max_features or model.bins")
+        self.present_ = present_classes(y, context.classes)
+        cores, rounds_done, stopped = threads() // workers, count(1), Event()
+
+        def boost(share: np.ndarray) -> list[Any]:
+            data, boosters = xgboost.QuantileDMatrix(x, max_bin=self.bins, nthread=cores), []
+            for labels in share:
+                # Labels must be 0 to k-1, which a fold that lacks a rare type would break.
+                classes, compact = np.unique(labels, return_inverse=True)
+                data.set_label(compact)
+                booster = xgboost.Booster(self._parameters(len(classes), context) | {"nthread": cores}, [data])
+                for round_number in takewhile(lambda _: not stopped.is_set(), range(self.rounds)):
+                    booster.update(data, round_number)
+                    context.progress("boosting", next(rounds_done), heads * self.rounds)
+                self._device = xgboost_device(booster)
+                booster.set_param({"device": "cpu"})  # predicting from host rows is quickest there
+                boosters.append(booster.reset())
+            return boosters
+
+        self._boosters = list(chain(*in_threads(boost, np.array_split(y.T, workers), stopped)))
 
     def _parameters(self, classes: int, context: Context) -> dict[str, Any]:
         objective = {"objective": "multi:softprob", "num_class": classes}
@@ -57,7 +68,6 @@ class XGBoost(Model):
             "max_bin": self.bins,
             "colsample_bytree": self.feature_share,
             "device": context.placement.device,
-            "nthread": threads(),
             "seed": context.seed,
         }
 

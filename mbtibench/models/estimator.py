@@ -15,7 +15,7 @@ from mbtibench.core.errors import UserError
 from mbtibench.core.files import path_digest
 from mbtibench.core.settings import flatten, locate
 from mbtibench.evaluation.thresholds import softmax
-from mbtibench.models.base import Context, Model
+from mbtibench.models.base import Context, Model, present_classes
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Estimator(Model):
         return {cls.__name__: path_digest(Path(inspect.getfile(cls))) for cls in classes}
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
-        self.present_ = np.array([np.bincount(labels, minlength=context.classes) > 0 for labels in y.T])
+        self.present_ = present_classes(y, context.classes)
         self._heads = []
         for labels in y.T:
             estimator = _construct(self.estimator)

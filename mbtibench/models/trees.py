@@ -15,6 +15,7 @@ from mbtibench.models.base import Context, InnerFolds, Model
 
 CUML_BINS = 128
 ROWS_AT_ONCE = 2_000
+SMALL_MATRIX = 2**25  # cells
 
 
 @dataclass
@@ -130,9 +131,14 @@ class Tree(TreeEnsemble):
         if context.placement.on_gpu or any(replace(c, max_depth=deepest.max_depth) != deepest for c in candidates):
             return None  # cuML's inner nodes carry no class shares to cut at
         x, decisions = to_host(x), np.zeros((len(candidates), *y.shape), np.int64)
-        for fitting, held_out in folds:
-            deepest.fit(x[fitting], y[fitting], context)
-            decisions[:, held_out] = deepest.predict_at_depths(x[held_out], depths).argmax(axis=3)
+
+        def hold_out(fold: tuple[np.ndarray, np.ndarray]) -> None:
+            (fitting, held_out), tree = fold, replace(deepest)
+            tree.fit(x[fitting], y[fitting], context)
+            decisions[:, held_out] = tree.predict_at_depths(x[held_out], depths).argmax(axis=3)
+
+        # Each fold in progress holds a dense matrix, so only small ones run side by side.
+        in_threads(hold_out, folds) if x.shape[0] * x.shape[1] < SMALL_MATRIX else list(map(hold_out, folds))
         return decisions
 
 

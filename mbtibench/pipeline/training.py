@@ -12,6 +12,7 @@ import numpy as np
 from mbtibench import cache
 from mbtibench.backend.devices import Placement, Request, attempt
 from mbtibench.backend.meters import Stopwatch
+from mbtibench.core.progress import silent
 from mbtibench.core.tokens import Tokens
 from mbtibench.evaluation.metrics import confusion, macro_f1
 from mbtibench.evaluation.splits import Fold, cross_validation
@@ -44,7 +45,7 @@ class Trainer:
 
     def predict(self, part: Part, rows: np.ndarray, train: np.ndarray) -> np.ndarray:
         """Probabilities from a part that was fitted on `train`."""
-        x = self._features(part.recipe, train)[1] if rows is train else self._transform(part.features, rows)
+        x = self.features(part.recipe, train)[1] if rows is train else self._transform(part.features, rows)
         with self.stopwatch.stage("predict", self._place_model(part.recipe).on_gpu):
             return part.model.predict_proba(x)
 
@@ -82,7 +83,7 @@ class Trainer:
         models = [recipe.new_model() for recipe in recipes]
         if len({(type(model), recipe.features_key) for model, recipe in zip(models, recipes, strict=True)}) > 1:
             return None
-        features, x = self._features(recipes[0], fold.train)
+        features, x = self.features(recipes[0], fold.train)
         rows = np.concatenate([fold.train, fold.validation])
         x = self._transform(features, rows) if len(fold.validation) else x
         position = np.empty(len(self.y), np.int64)
@@ -101,10 +102,10 @@ class Trainer:
         return decisions
 
     def _fit(self, recipe: Recipe, heads: list[int], fold: Fold, curves: bool = True) -> Part:
-        features, x = self._features(recipe, fold.train)
+        features, x = self.features(recipe, fold.train)
         context = replace(self.context, groups=self.groups[fold.train])
         if not curves:
-            context = replace(context, curve=Context.curve)
+            context = replace(context, curve=silent)
         if recipe.new_model().wants_validation and len(fold.validation):
             validation = self._transform(features, fold.validation), self.y[fold.validation][:, heads]
             context = replace(context, validation=validation)
@@ -119,7 +120,7 @@ class Trainer:
         self.ran["predict"].add(Placement("cpu", model.predicts_with) if model.predicts_with else placement)
         return Part(recipe, heads, features, model)
 
-    def _features(self, recipe: Recipe, rows: np.ndarray) -> tuple[Features, Any]:
+    def features(self, recipe: Recipe, rows: np.ndarray) -> tuple[Features, Any]:
         """Fitted features and the training matrix, which the models of a sweep share."""
         features = recipe.new_features()
         features.progress = self.context.progress  # type: ignore[assignment]

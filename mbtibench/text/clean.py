@@ -1,60 +1,70 @@
 """Cleans each distinct chunk once, in code that both devices share."""
 
-import unicodedata
 from collections.abc import Callable
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.parallel import in_threads, threads
 from mbtibench.text import mask
 from mbtibench.text.split import Chunked
 
 # The splitters disagree on these, so any that is left inside a chunk becomes a space here.
 _ODD_SPACE = r"[\pZ\p{Cc}\x{200b}\x{feff}]+"
+_LINKED = "@|://|(?i:www)"
 _NOT_WORD = r"[^\pL\pM\pN']+"
+_ASCII_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "'" else ord(" ") for code in range(256))
 
 
 def mask_chunks(text: Chunked, level: mask.Level, trait_words: bool) -> Chunked:
     """Remove addresses and apply the mask."""
     if level == "strict":
         text = _join_phrases(text)
+    pattern = mask.suspect_pattern(level, trait_words)
+
+    def apply_mask(suspects: pa.Array) -> pa.Array:
+        return string_array(mask.mask(chunk, level, trait_words) for chunk in suspects.to_pylist())
 
     def clean(chunks: pa.Array) -> pa.Array:
         chunks = _where(chunks, _ODD_SPACE, lambda odd: _single_spaces(odd, _ODD_SPACE))
-        return _where(chunks, "@|://|(?i:www)", lambda linked: _single_spaces(linked, f" *(?:{mask.ADDRESS}) *"))
+        chunks = _where(chunks, _LINKED, lambda linked: _single_spaces(linked, f" *(?:{mask.ADDRESS}) *"))
+        return _where(chunks, pattern, apply_mask) if pattern else chunks
 
-    def apply_mask(suspects: pa.Array) -> pa.Array:
-        return pa.array([mask.mask(chunk, level, trait_words) for chunk in suspects.to_pylist()], pa.large_string())
-
-    pattern = mask.suspect_pattern(level, trait_words)
-    chunks = _sharded(lambda part: _where(clean(part), pattern, apply_mask) if pattern else clean(part), text.chunks)
-    return Chunked(chunks, text.ids, text.offsets)
+    # One pass sets aside the many chunks that none of the three steps would change.
+    unusual = "|".join(f"(?:{part})" for part in ("[^!-~]", _LINKED, pattern) if part)
+    return Chunked(_sharded(lambda part: _where(part, unusual, clean), text.chunks), text.ids, text.offsets)
 
 
 def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bool) -> Chunked:
     """The words of each chunk: runs of letters and digits of any script, with the apostrophes inside them."""
 
-    def spaced(part: pa.Array) -> pa.Array:
+    def spaced_unicode(part: pa.Array) -> pa.Array:
         part = pc.replace_substring(pc.utf8_lower(part) if lowercase else part, "\u2019", "'")
         return pc.replace_substring_regex(part, _NOT_WORD, " ")
 
+    def spaced(part: pa.Array) -> pa.Array:
+        # A table of bytes does for ASCII what the pattern does, several times as fast.
+        data, offsets = string_bytes(_where_unicode(part, spaced_unicode))
+        spelled = data.tobytes().translate(_ASCII_WORDS.lower() if lowercase else _ASCII_WORDS)
+        return pa.LargeStringArray.from_buffers(len(part), pa.py_buffer(offsets), pa.py_buffer(spelled))
+
     pieces = pc.ascii_split_whitespace(_sharded(spaced, chunks))
     surface = pc.ascii_trim(pieces.values, "'").dictionary_encode()
-    words = _where(surface.dictionary, r"\pM", _composed)
+    words = _where_unicode(surface.dictionary, _composed)
     if stop_words:
         from bm25s.stopwords import STOPWORDS_EN_PLUS  # NLTK's English list
 
-        is_stop = pc.is_in(pc.utf8_lower(words), pa.array(STOPWORDS_EN_PLUS, pa.large_string()))
-        words = pc.if_else(is_stop, pa.scalar("", pa.large_string()), words)
+        is_stop = pc.is_in(pc.utf8_lower(words), string_array(STOPWORDS_EN_PLUS))
+        words = pc.if_else(is_stop, string_array([""])[0], words)
     if stem:
         import Stemmer
 
         stems = Stemmer.Stemmer("porter", 0).stemWords(words.to_pylist())
-        words = pc.ascii_rtrim(pa.array(stems, pa.large_string()), "'")
+        words = pc.ascii_rtrim(string_array(stems), "'")
     distinct = words.dictionary_encode()
     order = as_numpy(pc.sort_indices(distinct.dictionary))
     order = order[as_numpy(pc.binary_length(distinct.dictionary))[order] > 0]
@@ -72,13 +82,13 @@ def _join_phrases(text: Chunked) -> Chunked:
     trimmed = pc.ascii_lower(pc.ascii_trim(text.chunks.take(as_arrow(short)), "\"'()[].,;:!?*-"))
     role = np.zeros(len(text.chunks), dtype=np.int8)  # +n opens phrase n, -n closes it
     for number, (second, firsts) in enumerate(mask.PHRASES.items(), 1):
-        role[short[as_numpy(pc.is_in(trimmed, pa.array(firsts, pa.large_string())))]] = number
-        role[short[as_numpy(pc.is_in(trimmed, pa.array([second], pa.large_string())))]] = -number
-    roles = role.take(text.ids)
-    starts = np.flatnonzero(roles[:-1] > 0)
-    starts = starts[(roles[starts + 1] == -roles[starts]) & ~np.isin(starts + 1, text.offsets)]
+        role[short[as_numpy(pc.is_in(trimmed, string_array(firsts)))]] = number
+        role[short[as_numpy(pc.is_in(trimmed, string_array([second])))]] = -number
+    starts = np.flatnonzero((role < 0)[text.ids[1:]])
+    in_one_post = text.offsets[np.searchsorted(text.offsets, starts + 1)] != starts + 1
+    starts = starts[(role[text.ids[starts]] == -role[text.ids[starts + 1]]) & in_one_post]
     first, second = (text.chunks.take(as_arrow(text.ids[starts + step])).to_pylist() for step in (0, 1))
-    phrases = pa.array(["", *map(" ".join, zip(first, second, strict=True))], pa.large_string())
+    phrases = string_array(["", *map(" ".join, zip(first, second, strict=True))])
     text.ids[starts] = len(text.chunks) + 1 + np.arange(len(starts))
     text.ids[starts + 1] = len(text.chunks)
     return Chunked(pa.concat_arrays([text.chunks, phrases]), text.ids, text.offsets)
@@ -86,7 +96,7 @@ def _join_phrases(text: Chunked) -> Chunked:
 
 def _composed(words: pa.Array) -> pa.Array:
     """An accent may be saved as a mark of its own."""
-    return pa.array([unicodedata.normalize("NFC", word) for word in words.to_pylist()], pa.large_string())
+    return _where(words, r"\pM", lambda marked: string_array(normalize("NFC", word) for word in marked.to_pylist()))
 
 
 def _single_spaces(strings: pa.Array, pattern: str) -> pa.Array:
@@ -94,8 +104,15 @@ def _single_spaces(strings: pa.Array, pattern: str) -> pa.Array:
 
 
 def _where(strings: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    found = pc.match_substring_regex(strings, pattern)
-    return pc.replace_with_mask(strings, found, change(strings.filter(found)))
+    return _changed(strings, pc.match_substring_regex(strings, pattern), change)
+
+
+def _where_unicode(strings: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    return _changed(strings, pc.invert(pc.string_is_ascii(strings)), change)
+
+
+def _changed(strings: pa.Array, chosen: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    return pc.replace_with_mask(strings, chosen, change(strings.filter(chosen))) if chosen.true_count else strings
 
 
 def _sharded(change: Callable[[pa.Array], pa.Array], strings: pa.Array) -> pa.Array:

@@ -63,5 +63,7 @@ def _shards(posts: pa.LargeStringArray, most_bytes: int) -> list[pa.LargeStringA
 def _merge(shards: list[Chunked]) -> Chunked:
     merged = pa.concat_arrays([shard.chunks for shard in shards]).dictionary_encode()
     renumbered = np.split(as_numpy(merged.indices), np.cumsum([len(shard.chunks) for shard in shards])[:-1])
-    ids = np.concatenate(in_threads(lambda i: renumbered[i].take(shards[i].ids), range(len(shards))))
+    starts = offsets_of(np.array([len(shard.ids) for shard in shards]))
+    ids = np.empty(starts[-1], np.int32)
+    in_threads(lambda i: renumbered[i].take(shards[i].ids, out=ids[starts[i] : starts[i + 1]]), range(len(shards)))
     return Chunked(merged.dictionary, ids, offsets_of(np.concatenate([np.diff(shard.offsets) for shard in shards])))

@@ -8,10 +8,11 @@ from typing import Any
 from mbtibench.core import presets
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest
+from mbtibench.core.progress import Progress, silent
 from mbtibench.core.result import RunResult
 from mbtibench.core.settings import build, own_settings
 from mbtibench.experiment.config import Job
-from mbtibench.experiment.studies.base import Progress, Study, silent
+from mbtibench.experiment.studies.base import Study
 
 _STUDIES = {"tree_study": "TreeStudy", "essay_study": "EssayStudy", "leaderboard": "Leaderboard"}
 

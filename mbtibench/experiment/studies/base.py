@@ -1,23 +1,18 @@
 """What every study provides, and how it derives its jobs from the user's."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from mbtibench.core import presets
 from mbtibench.core.errors import UserError
+from mbtibench.core.progress import Progress
 from mbtibench.experiment.config import Job
 from mbtibench.features.hub import has_neural, require_neural
 
 if TYPE_CHECKING:
     from mbtibench.core.corpus import Corpus
 
-Progress = Callable[[str, int, int], None]
 Masks = tuple[Literal["strict", "published", "none"], ...]
-
-
-def silent(label: str, done: int, total: int) -> None:
-    return None
 
 
 @dataclass(frozen=True)

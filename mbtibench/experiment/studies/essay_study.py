@@ -7,10 +7,11 @@ import numpy as np
 
 from mbtibench.core import presets
 from mbtibench.core.corpus import Corpus
+from mbtibench.core.progress import Progress
 from mbtibench.core.settings import Share
 from mbtibench.data import sources
 from mbtibench.experiment.config import Folds, Job
-from mbtibench.experiment.studies.base import Progress, Study, derive
+from mbtibench.experiment.studies.base import Study, derive
 from mbtibench.pipeline.recipe import candidates
 from mbtibench.pipeline.training import SMALL_SAMPLE
 from mbtibench.text.settings import TextSettings

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from mbtibench.core.corpus import Corpus
+from mbtibench.core.progress import Progress
 from mbtibench.core.settings import Count, Range
 from mbtibench.core.traits import TYPES, type_indices
 from mbtibench.data import sources
 from mbtibench.experiment.config import Job
-from mbtibench.experiment.studies.base import Masks, Progress, Study, derive, is_network
+from mbtibench.experiment.studies.base import Masks, Study, derive, is_network
 from mbtibench.experiment.studies.depth_grid import depth_curves
 from mbtibench.models.base import Context
 from mbtibench.models.trees import Tree
@@ -56,10 +57,9 @@ class TreeStudy(Study):
 
     def measure(self, job: Job, corpus: Corpus, progress: Progress) -> dict[str, Any]:
         masks, counts = dict.fromkeys(self.masks), sorted(set(self.feature_counts))
-        cells = [(mask, count, task) for mask in masks for count in counts for task in _tasks(corpus)]
-        grid = []
-        for done, (mask, count, task) in enumerate(cells, 1):
-            curves = depth_curves(self.job_for(job, "tree", task, mask, count), corpus)
+        cells, grid = [(mask, count) for mask in masks for count in counts], []
+        for done, (mask, count) in enumerate(cells, 1):
+            curves = depth_curves([self.job_for(job, "tree", task, mask, count) for task in _tasks(corpus)], corpus)
             grid += [{"mask": mask, "features": count, **curve} for curve in curves]
             progress("depth grid", done, len(cells))
         return {

@@ -1,6 +1,5 @@
 """A pretrained encoder, fine-tuned or frozen under a trained head."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -11,6 +10,7 @@ from mbtibench import cache
 from mbtibench.backend.devices import Placement, Stage
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest
+from mbtibench.core.progress import Progress, silent
 from mbtibench.core.settings import Positive
 from mbtibench.features.embeddings import author_embeddings
 from mbtibench.features.hub import encoder_folder, encoder_revision
@@ -97,7 +97,7 @@ class Bert(Neural):
     def _config(self) -> Any:
         return self.module.get_submodule("encoder").config
 
-    def _embeddings(self, x: Authors, progress: Callable[[str, int, int], None] | None = None) -> np.ndarray:
+    def _embeddings(self, x: Authors, progress: Progress = silent) -> np.ndarray:
         placement = Placement(self.device, "torch")
         vectors = author_embeddings(
             x.tokens, self.encoder, placement, revision=str(self.revision_), precision=self.precision, progress=progress

@@ -1,0 +1,9 @@
+"""How long work reports its progress."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, int, int], None]  # (label, done, total); it may be called from any thread
+
+
+def silent(*_: object) -> None:
+    """A callback that does nothing."""

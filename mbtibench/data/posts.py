@@ -1,0 +1,71 @@
+"""Finds the text of a table, and cuts it into posts."""
+
+import ast
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array
+from mbtibench.core.errors import UserError
+from mbtibench.core.parallel import in_threads
+from mbtibench.data.files import Table, as_text, column_key
+
+TEXT_COLUMNS = ("posts", "text", "body", "comment", "post", "comments", "essay", "tweet", "tweets", "content")
+SEPARATOR = "|||"
+CHARACTERS_AT_ONCE = 2_000_000
+_NUMBER = re.compile(r"[ _.#-]*\d+$")
+_WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))  # what `str.strip` removes
+
+
+def text_candidates(header: Iterable[str], named: str | None) -> dict[str, list[str]]:
+    """The columns that may hold the text. Numbered ones, such as post_1 and post_2, go together."""
+    names, header = [column_key(named)] if named else TEXT_COLUMNS, list(header)
+    found = {name: [name] for name in names if name in header}
+    if not (named and found):
+        for column in header:
+            if (stem := _NUMBER.sub("", column)) != column and stem in names:
+                found.setdefault(f"{stem}_N", []).append(column)
+    return found
+
+
+def text_columns(table: Table, named: str | None) -> list[str]:
+    found = text_candidates(table.columns, named)
+    if len(found) == 1:
+        return found.popitem()[1]
+    # `posts` may be a count and `comment` a remark. Only a column with most of the text by far is beyond doubt.
+    sizes = {name: sum(len(text) for each in columns for text in table.texts(each)) for name, columns in found.items()}
+    longest = max(found, key=sizes.__getitem__)
+    if sizes[longest] < 0.9 * sum(sizes.values()):
+        raise UserError(f"{table.file_name}: any of {list(found)} could hold the text; set data.text_column")
+    return found[longest]
+
+
+def split_posts(rows: Iterable[Sequence[Any]]) -> tuple[pa.LargeStringArray, np.ndarray]:
+    """The posts in each row's cells, end to end, and the (rows + 1,) offsets into them."""
+    texts = [SEPARATOR.join(map(_joined, cells)) for cells in rows]
+    batch = np.cumsum([len(text) for text in texts]) // CHARACTERS_AT_ONCE
+    cuts = [0, *(np.flatnonzero(np.diff(batch)) + 1), len(texts)]
+    posts, counts = zip(*in_threads(_split, (texts[a:b] for a, b in pairwise(cuts))), strict=True)
+    return pa.concat_arrays(posts), offsets_of(np.concatenate(counts))
+
+
+def _joined(cell: Any) -> str:
+    """A cell holds one post, posts joined by `|||`, or a list of posts."""
+    if isinstance(cell, str) and cell[:2] in ("['", '["') and cell[-2:] in ("']", '"]'):  # as pandas saves a list
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            cell = ast.literal_eval(cell)
+    text = SEPARATOR.join(map(as_text, cell)) if isinstance(cell, list | tuple) else as_text(cell)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _split(texts: list[str]) -> tuple[pa.LargeStringArray, np.ndarray]:
+    pieces = pc.split_pattern(string_array(texts), SEPARATOR)
+    posts = pc.utf8_trim(pieces.values, _WHITESPACE)
+    kept = as_numpy(pc.binary_length(posts)) > 0
+    return posts.filter(as_arrow(kept)), np.diff(offsets_of(kept)[as_numpy(pieces.offsets)])
