@@ -1,13 +1,16 @@
 """MLflow as a view of the run folders. It is written after a run is safe on disk, and can be rebuilt."""
 
+import importlib
 import json
 import logging
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -15,7 +18,7 @@ from filelock import FileLock
 
 from mbtibench import store
 from mbtibench.core.errors import UserError
-from mbtibench.core.files import atomic_folder, digest, path_digest
+from mbtibench.core.files import digest, path_digest
 from mbtibench.core.result import RunResult
 from mbtibench.core.settings import flatten
 
@@ -43,17 +46,26 @@ def tracking_uri(output_dir: Path) -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or local_uri(output_dir)
 
 
-def sync(output_dir: Path, *, recheck: bool = False, warn: Callable[[str], None] = print) -> int:
+def preload(output_dir: Path) -> None:
+    """Do the slow part of the first `sync` ahead of it, without writing to the folder."""
+    _set_environment()
+    with suppress(Exception):  # `sync` will meet the same error, and report it
+        importlib.import_module("mlflow")
+        if _lacks_store(output_dir):
+            _empty_store(output_dir.resolve())
+
+
+def sync(output_dir: Path, *, warn: Callable[[str], None], only: Path | None = None, recheck: bool = False) -> int:
     """Log the run folders that MLflow lacks, and return how many. `recheck` asks MLflow instead of the ledger."""
     uri = tracking_uri(output_dir)
-    # The lock also keeps processes from racing in the migration of a new SQLite store.
+    # The lock also keeps processes from racing to create the store.
     with _reporting_errors(), FileLock(output_dir / ".mlflow.lock"):
         ledger = output_dir / LEDGER
-        if uri == local_uri(output_dir) and not (output_dir / "mlflow.db").exists():
+        if _lacks_store(output_dir):
             ledger.unlink(missing_ok=True)
         known = set(ledger.read_text().split()) if ledger.exists() and not recheck else set()
-        items = [folder / store.RESULT for folder in store.run_folders(output_dir)]
-        items += [page for page in [output_dir / "report.html"] if page.exists()]
+        items = [folder / store.RESULT for folder in store.run_folders(only or output_dir)]
+        items += [page for page in [output_dir / "report.html"] if page.exists() and not only]
         marks = {item: digest(uri, path_digest(item)) for item in items}
         if not (pending := [item for item in items if marks[item] not in known]):
             return 0
@@ -97,6 +109,20 @@ def _set_environment() -> None:
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+    logging.getLogger("alembic").setLevel(logging.ERROR)
+
+
+def _lacks_store(output_dir: Path) -> bool:
+    return tracking_uri(output_dir) == local_uri(output_dir) and not (output_dir / "mlflow.db").exists()
+
+
+@cache
+def _empty_store(output_dir: Path) -> bytes:
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    with TemporaryDirectory() as folder:
+        SqlAlchemyStore(local_uri(Path(folder)), (output_dir / "mlartifacts").as_uri()).engine.dispose()
+        return (Path(folder) / "mlflow.db").read_bytes()
 
 
 @contextmanager
@@ -116,20 +142,12 @@ class _View:
         _set_environment()
         from mlflow import MlflowClient
 
-        logging.getLogger("alembic").setLevel(logging.ERROR)
         self.output_dir, self.is_local = output_dir.resolve(), not uri.startswith(("http", "databricks"))
-        if uri == local_uri(output_dir) and not (output_dir / "mlflow.db").exists():
-            self._create_store()
+        if _lacks_store(output_dir):
+            # Moved into place whole: a kill during MLflow's migrations would leave a store that never opens.
+            (output_dir / ".mlflow-new.db").write_bytes(_empty_store(self.output_dir))
+            (output_dir / ".mlflow-new.db").rename(output_dir / "mlflow.db")
         self.client = MlflowClient(uri)
-
-    def _create_store(self) -> None:
-        """Built aside and moved into place: a kill during MLflow's migrations would leave a store that never opens."""
-        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-        with atomic_folder(self.output_dir / ".mlflow-new") as draft:
-            SqlAlchemyStore(local_uri(draft), (self.output_dir / "mlartifacts").as_uri()).engine.dispose()
-            (draft / "mlflow.db").rename(self.output_dir / "mlflow.db")
-        (self.output_dir / ".mlflow-new").rmdir()
 
     def log_run(self, run: RunResult) -> bool:
         from mlflow.entities import Metric, Param

@@ -37,7 +37,8 @@ def cli(tmp_path, monkeypatch, capsys, planted):
 
 @pytest.fixture
 def no_mlflow(monkeypatch):
-    monkeypatch.setattr("mbtibench.tracking.sync", lambda *_, **__: 0)
+    for method in ("start", "update"):
+        monkeypatch.setattr(f"mbtibench.app.mlflow_view.MlflowView.{method}", lambda *_, **__: None)
 
 
 @pytest.mark.parametrize(("group", "name"), [(g, name) for g in presets.GROUPS for name in presets.options(g)])

@@ -116,7 +116,7 @@ def test_grid_equals_refitting_at_each_depth():
 def test_test_labels_play_no_part_in_the_chosen_depth(monkeypatch):
     job, corpus = grid_job(), mbtibench.synthetic(**DATA | {"authors": 400})
     split = make_split(corpus, job.protocol)
-    monkeypatch.setattr(depth_grid, "make_split", lambda *_: split)
+    monkeypatch.setattr("mbtibench.experiment.job.make_split", lambda *_: split)
     flipped = corpus.labels.copy()
     flipped[split.folds[0].test] ^= 1
     both = (depth_grid.depth_curves([job], each) for each in (corpus, replace(corpus, labels=flipped)))

@@ -18,6 +18,7 @@ from mbtibench.app import runner
 from mbtibench.app.compose import plain, uses_sweeper
 from mbtibench.app.overrides import literal
 from mbtibench.backend.devices import gpu_names
+from mbtibench.core.display import say
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import CONF
 from mbtibench.core.result import RunResult
@@ -65,7 +66,7 @@ def work(config: DictConfig) -> float:
     try:
         runs = runner.run_all([Job.from_config(values)])
     except UserError as error:
-        runner.say(f"FAILED: {error}")
+        say(f"FAILED: {error}")
         runs = [sweep.record_failure(values, error)]
     receipt = Path(HydraConfig.get().runtime.output_dir) / RECEIPT
     receipt.write_text(json.dumps([str(run.folder) if run.folder else run.record() for run in runs]))

@@ -32,6 +32,14 @@ def gram(x: Array) -> Array:
     return result
 
 
+def column_moments(x: Array) -> tuple[Array, Array]:
+    """Each column's mean and variance."""
+    share = array_module(x).full(x.shape[0], 1 / x.shape[0], x.dtype)
+    squares = type(x)((x.data**2, x.indices, x.indptr), shape=x.shape) if is_sparse(x) else x**2
+    means = (x.T @ share).astype(np.float64)
+    return means, (squares.T @ share - means**2).clip(0)
+
+
 class Multiplier:
     """Repeated products of one matrix with dense ones. SciPy uses one core, so the rows are shared among threads."""
 

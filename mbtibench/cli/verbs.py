@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mbtibench.core.display import printable
+from mbtibench.core.display import printable, warn
 from mbtibench.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -51,12 +51,12 @@ def main(arguments: list[str]) -> int:
 def report(options: argparse.Namespace) -> None:
     """Print the ranked table, and write DIR/report.html with its tables and figures."""
     from mbtibench import store
-    from mbtibench.app.session import MlflowView
+    from mbtibench.app.mlflow_view import MlflowView
     from mbtibench.report.page import write_report
     from mbtibench.report.terminal import show_runs
 
     folder = _output_folder(options)
-    show_runs(store.load_all(folder, on_damaged=_warn))
+    show_runs(store.load_all(folder, on_damaged=warn))
     print(f"\nReport: {printable(write_report(folder))}")
     MlflowView(folder).update()
 
@@ -65,7 +65,7 @@ def sync(options: argparse.Namespace) -> None:
     """Log every run folder that MLflow lacks."""
     from mbtibench import tracking
 
-    print(f"Added to MLflow: {tracking.sync(_output_folder(options), recheck=True, warn=_warn)}")
+    print(f"Added to MLflow: {tracking.sync(_output_folder(options), recheck=True, warn=warn)}")
 
 
 def ui(options: argparse.Namespace) -> int:
@@ -73,7 +73,7 @@ def ui(options: argparse.Namespace) -> int:
     from mbtibench import tracking
 
     folder = _output_folder(options)
-    tracking.sync(folder, warn=_warn)
+    tracking.sync(folder, warn=warn)
     if tracking.tracking_uri(folder).startswith("http"):
         print("The runs are on the server that MLFLOW_TRACKING_URI names; open that address.")
         return 0
@@ -109,7 +109,7 @@ def export(options: argparse.Namespace) -> None:
 def score(options: argparse.Namespace) -> None:
     """Score predictions made elsewhere, and rank them with the runs in output_dir."""
     from mbtibench import store
-    from mbtibench.app.session import MlflowView
+    from mbtibench.app.mlflow_view import MlflowView
     from mbtibench.experiment.outside import score as score_file
     from mbtibench.report.run_figures import draw_run
     from mbtibench.report.terminal import show_runs
@@ -117,7 +117,7 @@ def score(options: argparse.Namespace) -> None:
     job = _job(options)
     result = score_file(job, Path(options.predictions), options.name)
     store.save(result, job.output_folder, draw_run)
-    runs = store.load_all(job.output_folder, on_damaged=_warn)
+    runs = store.load_all(job.output_folder, on_damaged=warn)
     show_runs([run for run in runs if run.data.get("content_sha256") == result.data["content_sha256"]])
     MlflowView(job.output_folder).update()
 
@@ -176,7 +176,3 @@ def _output_folder(options: argparse.Namespace) -> Path:
     if not store.run_folders(folder):
         raise UserError(f"there are no runs in {folder}; start one with `mbtibench model=linear`")
     return folder
-
-
-def _warn(message: str) -> None:
-    print(f"Warning: {printable(message)}", file=sys.stderr)

@@ -46,9 +46,7 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = silent)
     devices.require(job.device)
     recipes = candidates(job.features, job.model)
     result = RunResult(job.config(), provenance.identity(job, corpus), started=time.time())
-    for library in {recipe.new_model().stage.cpu for recipe in recipes}:
-        with suppress(ImportError):  # imported before the clock starts, or a sweep's first job would pay for all
-            importlib.import_module(_WARM_UP.get(library, library))
+    warm_up(libraries(job))
     stopwatch = Stopwatch()
     with PeakMemory() as memory, cache.billing() as bill, stopwatch.stage("score"):
         inputs = prepare(job, corpus, stopwatch)
@@ -62,6 +60,17 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = silent)
     result.versions = provenance.versions(p.library for placements in trainer.ran.values() for p in placements)
     result.versions["mask"] = str(MASK_VERSION)
     return result
+
+
+def libraries(job: Job) -> set[str]:
+    return {recipe.new_model().stage.cpu for recipe in candidates(job.features, job.model)}
+
+
+def warm_up(names: set[str]) -> None:
+    """Import libraries before the clock starts, or a sweep's first job would pay for all."""
+    for name in names:
+        with suppress(ImportError):
+            importlib.import_module(_WARM_UP.get(name, name))
 
 
 def prepare(job: Job, corpus: Corpus | None = None, stopwatch: Stopwatch | None = None) -> Inputs:

@@ -48,9 +48,7 @@ def finished(job: Job) -> RunResult | None:
 
 
 def execute(job: Job, progress: Progress = silent, *, stop_on_bad_input: bool = False) -> RunResult:
-    """Run a job and write its folder, unless it has finished before. Bad input can stop the caller, leaving no run."""
-    if earlier := finished(job):
-        return earlier
+    """Run a job and write its folder. Bad input can stop the caller, leaving no run."""
     from mbtibench.report.run_figures import draw_run
 
     try:

@@ -9,9 +9,10 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy import sparse
 
-from mbtibench.backend.arrays import Array, array_module, sparse_module, to_device
+from mbtibench.backend.arrays import Array, sparse_module, to_device
 from mbtibench.backend.devices import Placement, Stage
 from mbtibench.backend.meters import require_memory
+from mbtibench.backend.products import column_moments
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Probability
 from mbtibench.core.tokens import Tokens
@@ -121,6 +122,4 @@ def _new_blocks() -> dict[str, Block]:
 
 def _variance(matrix: Array) -> float:
     """The rows' mean squared distance from their centre."""
-    rows = matrix.shape[0]
-    centre = matrix.T @ array_module(matrix).full(rows, 1 / rows, matrix.dtype)
-    return max(float((matrix.data**2).sum() / rows - centre @ centre), 1e-3)
+    return max(float(column_moments(matrix)[1].sum()), 1e-3)

@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mbtibench.backend.arrays import Array, to_device, to_host
+from mbtibench.backend.arrays import Array, array_module, to_device, to_host
 from mbtibench.backend.devices import Stage
-from mbtibench.backend.products import Multiplier
+from mbtibench.backend.products import Multiplier, column_moments
 from mbtibench.core.settings import Positive, Range
 from mbtibench.evaluation.thresholds import balanced_weights, best_decision_weights, fit_temperature, one_hot, softmax
 from mbtibench.models import ridge_solver
@@ -68,31 +68,39 @@ class Logistic(LinearModel):
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         from scipy.optimize import minimize
 
-        multiplier = Multiplier(to_device(x, context.placement))
-        xp, heads = multiplier.module, y.shape[1]
+        x = to_device(x, context.placement)
+        multiplier, xp, heads = Multiplier(x), array_module(x), y.shape[1]
         free = 1 if context.classes == 2 else context.classes  # two classes need one score
         targets = xp.asarray(one_hot(y, context.classes))
         importance = xp.asarray(balanced_weights(y, context.classes) if self.balanced else np.ones(y.shape))[..., None]
         floor = xp.where(targets.any(axis=0), 0, ABSENT)
+        # The optimiser sees centred features, each scaled by its curvature: the same minimum in far fewer steps.
+        means, variances = column_moments(x)
+        curvature = len(y) * (context.classes - 1) / context.classes**2
+        scales = xp.append(curvature * variances + 1 / self.C, curvature)[:, None] ** -0.5
 
-        def widen(scores: Array, module: Array) -> Array:
+        def unpack(flat: np.ndarray) -> tuple[Array, Array]:
+            parameters = xp.asarray(flat).reshape(-1, heads * free) * scales
+            return parameters[:-1], parameters[-1] - means @ parameters[:-1]
+
+        def widen(scores: Array) -> Array:
             scores = scores.reshape(-1, heads, free)
-            return module.concatenate([module.zeros_like(scores), scores], axis=2) if free == 1 else scores
+            return xp.concatenate([xp.zeros_like(scores), scores], axis=2) if free == 1 else scores
 
         def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            parameters = xp.asarray(flat).reshape(-1, heads * free)
-            weights, bias = parameters[:-1], parameters[-1]
-            scores = widen(multiplier.times(weights.astype(np.float32)) + bias, xp) + floor
+            weights, bias = unpack(flat)
+            scores = widen(multiplier.times(weights.astype(np.float32)) + bias) + floor
             scores -= scores.max(axis=2, keepdims=True)
             scores -= xp.log(xp.exp(scores).sum(axis=2, keepdims=True))
             loss = (weights**2).sum() / (2 * self.C) - (importance * targets * scores).sum()
             errors = (importance * (xp.exp(scores) - targets))[:, :, -free:].reshape(len(y), -1)
-            slope = multiplier.transposed_times(errors.astype(np.float32)) + weights / self.C
-            return float(loss) / len(y), to_host(xp.vstack([slope, errors.sum(axis=0)])).ravel() / len(y)
+            totals = errors.sum(axis=0)
+            slope = multiplier.transposed_times(errors.astype(np.float32)) - means[:, None] * totals + weights / self.C
+            return float(loss), to_host(xp.vstack([slope, totals]) * scales).ravel()
 
         start = np.zeros((x.shape[1] + 1) * heads * free)
-        options = {"maxiter": 500, "gtol": 1e-5, "ftol": 1e-9}
+        options = {"maxiter": 500, "gtol": 1e-3, "ftol": 1e-9}
         # The optimiser's small BLAS calls would leave threads spinning on the cores that the products need.
         with threadpool_limits(1, "blas"):
-            fitted = widen(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x, np)
-        self.keep(fitted[:-1], fitted[-1], y)
+            weights, bias = unpack(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
+        self.keep(to_host(widen(weights)), to_host(widen(bias))[0], y)

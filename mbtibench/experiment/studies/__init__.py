@@ -49,7 +49,7 @@ def study(name: str, **settings: Any) -> Path:
     own = {field.name: settings.pop(field.name) for field in fields(_class_of(name)) if field.name in settings}
     experiment = settings.pop("experiment", {}) | own | {"name": name}
     job = Job.from_config(presets.compose(experiment=experiment, **settings))
-    finish(job, [sweep.execute(each, stop_on_bad_input=True) for each in plan(job)])
+    finish(job, [sweep.finished(each) or sweep.execute(each, stop_on_bad_input=True) for each in plan(job)])
     return write_report(job.output_folder)
 
 
