@@ -17,7 +17,7 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 
 def select_ranges(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The positions that the chosen ranges cover, end to end, and the ranges' offsets among those."""
-    lengths = np.diff(offsets)[chosen]
+    lengths = offsets[1:][chosen] - offsets[chosen]
     new_offsets = offsets_of(lengths)
     return np.arange(new_offsets[-1]) + np.repeat(offsets[chosen] - new_offsets[:-1], lengths), new_offsets
 

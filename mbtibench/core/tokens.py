@@ -1,7 +1,9 @@
 """A corpus after masking. A chunk is what stands between two spaces."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +11,9 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from mbtibench.core.arrays import as_arrow, as_numpy, select_ranges, string_array
-from mbtibench.core.parallel import in_threads
+from mbtibench.core.parallel import in_threads, threads
 
-CHUNKS_AT_ONCE = 500_000
+CHUNKS_AT_ONCE = (50_000, 250_000)  # the least that is worth a thread, and the most
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +31,30 @@ class Tokens:
     def __len__(self) -> int:
         return len(self.post_offsets) - 1
 
+    def __getitem__(self, authors: slice) -> "Tokens":
+        """A run of authors, as views. It has no keys, since nothing about it should be cached."""
+        posts = self.post_offsets[authors.start : authors.stop + 1]
+        chunks = self.chunk_offsets[posts[0] : posts[-1] + 1]
+        offsets = {"chunk_offsets": chunks - chunks[0], "post_offsets": posts - posts[0]}
+        return replace(self, key="", masked_key="", chunk_ids=self.chunk_ids[chunks[0] : chunks[-1]], **offsets)
+
+    def in_blocks(self, count: Callable[["Tokens"], sparse.csr_matrix]) -> sparse.csr_matrix:
+        """Stack the rows that `count` gives for runs of authors. Small runs share the cores and reuse their memory."""
+        size = np.clip(len(self.chunk_ids) // threads(), *CHUNKS_AT_ONCE)
+        blocks = np.clip(len(self.chunk_ids) // size, 1, len(self))
+        cuts = pairwise(np.linspace(0, len(self), blocks + 1).astype(int))
+        return sparse.vstack(in_threads(lambda cut: count(self[slice(*cut)]), cuts), format="csr")
+
     def per_author(self, per_chunk: sparse.csr_matrix) -> sparse.csr_matrix:
         """Sum a (distinct chunks, terms) matrix over each author's text. Each row's columns come sorted."""
-        offsets = self.chunk_offsets[self.post_offsets]
 
-        def product(authors: np.ndarray) -> sparse.csr_matrix:
-            bounds = offsets[authors[0] : authors[-1] + 2]
-            used = occurrences(self.chunk_ids[bounds[0] : bounds[-1]].copy(), bounds - bounds[0], len(self.chunks))
+        def product(block: Tokens) -> sparse.csr_matrix:
+            used = occurrences(block.chunk_ids.copy(), block.chunk_offsets[block.post_offsets], len(self.chunks))
             if per_chunk.nnz > 4 * len(self.chunks):  # with many terms per chunk, it pays to merge repeats first
                 used.sum_duplicates()
             return (used @ per_chunk).tocsc().tocsr()  # two counting passes sort faster than comparisons do
 
-        count = min(len(self), max(2, len(self.chunk_ids) // CHUNKS_AT_ONCE))
-        return sparse.vstack(in_threads(product, np.array_split(np.arange(len(self)), count)), format="csr")
+        return self.in_blocks(product)
 
     @cached_property
     def word_counts(self) -> sparse.csr_matrix:

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -31,17 +32,31 @@ def bigrams(tokens: Tokens) -> TermCounts:
     """Pairs of neighbouring words in a post, hashed, so that a saved model holds no phrase."""
 
     def count() -> TermCounts:
-        require_memory(48 * len(tokens.chunk_ids), "counting word pairs", "set features.bigrams=0")
+        require_memory(24 * len(tokens.chunk_ids), "counting word pairs", "set features.bigrams=0")
         hashes = np.array([zlib.crc32(word.encode()) for word in tokens.words.to_pylist()], dtype=np.uint32)
-        ids, offsets = tokens.word_sequence()
-        sequence = hashes.take(ids)
-        is_first = np.ones(len(sequence) + 1, dtype=bool)
-        is_first[offsets - 1] = False  # a post's last word starts no pair
-        starts = np.flatnonzero(is_first[: max(len(sequence) - 1, 0)])
-        mixed = (sequence[starts] * np.uint32(0x9E3779B1) + sequence[starts + 1]) * np.uint32(0x85EBCA6B)
-        return _numbered(mixed >> np.uint32(32 - BIGRAM_BITS), np.searchsorted(starts, offsets[tokens.post_offsets]))
+        counts = tokens.in_blocks(partial(_hashed_pairs, hashes))
+        is_used = np.zeros(2**BIGRAM_BITS, bool)
+        is_used[counts.indices] = True
+        columns = (np.cumsum(is_used, dtype=np.int32) - 1)[counts.indices]
+        used = np.flatnonzero(is_used).astype(np.uint32)
+        return TermCounts(
+            as_arrow(used), sparse.csr_matrix((counts.data, columns, counts.indptr), (len(tokens), len(used)))
+        )
 
     return cache.remembered("bigrams", tokens.key, count, entries=1)
+
+
+def _hashed_pairs(word_hashes: np.ndarray, tokens: Tokens) -> sparse.csr_matrix:
+    ids, offsets = tokens.word_sequence()
+    sequence = word_hashes.take(ids)
+    is_first = np.ones(len(sequence) + 1, dtype=bool)
+    is_first[offsets - 1] = False  # a post's last word starts no pair
+    starts = np.flatnonzero(is_first[: max(len(sequence) - 1, 0)])
+    mixed = (sequence[starts] * np.uint32(0x9E3779B1) + sequence[starts + 1]) * np.uint32(0x85EBCA6B)
+    columns = (mixed >> np.uint32(32 - BIGRAM_BITS)).astype(np.int32)
+    counts = occurrences(columns, np.searchsorted(starts, offsets[tokens.post_offsets]), 2**BIGRAM_BITS)
+    counts.sum_duplicates()
+    return counts
 
 
 def characters(tokens: Tokens) -> TermCounts:
