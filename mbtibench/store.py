@@ -76,7 +76,10 @@ def load_all(output_dir: Path, on_damaged: Callable[[str], None] | None = None) 
                 raise
             on_damaged(str(error))
     best = {run.identity: run for run in sorted(runs, key=lambda run: (run.status == "ok", run.started))}
-    return sorted(best.values(), key=lambda run: run.started)
+    # A failure may have another identity than its retry, as when a file was missing or the code was mended.
+    succeeded = {run.settings_digest: run.started for run in best.values() if run.status == "ok"}
+    current = [r for r in best.values() if r.status == "ok" or succeeded.get(r.settings_digest, 0) <= r.started]
+    return sorted(current, key=lambda run: run.started)
 
 
 def _write_predictions(result: RunResult, predictions: Predictions, path: Path) -> None:

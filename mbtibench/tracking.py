@@ -159,8 +159,8 @@ class _View:
         tags |= flatten({"hardware": run.hardware, "version": run.versions})
         tags |= {"one_class": ", ".join(run.one_class), "error": run.error, "features": run.features_label}
         tags["mlflow.note.content"] = "\n\n".join(f"    {line}" for line in [*run.notes, run.error] if line)
-        name = f"{run.model_name} {run.task_name} seed {run.config['seed']}" + " synthetic" * bool(
-            tags["data.synthetic"]
+        name = f"{run.model_name} {run.task_name} seed {run.config['seed']}" + (
+            " synthetic" if tags["data.synthetic"] else ""
         )
         run_id = self._start(EXPERIMENT, f"{name} {run.identity[:4]}", run.identity, run.started, tags)
         if run_id is None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import mbtibench
 from mbtibench import store
 from mbtibench.app.compose import Composer
+from mbtibench.app.mlflow_view import MlflowView
 from mbtibench.backend.devices import gpu_names
 from mbtibench.cli import main
 from mbtibench.core import presets
@@ -23,6 +25,7 @@ RUNS = Path("runs")
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys, planted):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(presets.CONFIG_DIR, "")  # so that it is restored
     write_corpus(tmp_path / "posts.csv", planted)
 
     def call(*arguments, status=0):
@@ -43,7 +46,7 @@ def no_mlflow(monkeypatch):
 
 @pytest.mark.parametrize(("group", "name"), [(g, name) for g in presets.GROUPS for name in presets.options(g)])
 def test_the_python_api_composes_what_hydra_composes(group, name):
-    assert presets.compose(**{group: name}) == Composer(None).compose([f"{group}={name}"])
+    assert presets.compose(**{group: name}) == Composer().compose([f"{group}={name}"])
 
 
 def test_a_sweep_leaves_run_folders_a_table_and_mlflow_runs(cli):
@@ -80,6 +83,7 @@ def test_a_sweep_leaves_run_folders_a_table_and_mlflow_runs(cli):
         ("model=tre", "choose from bert"),
         ("model.depth=3", "model.max_depth"),
         ("+model.depth=3", "max_depth"),
+        ("--cfg job model.depth=3", "model.max_depth"),
         ("modle=tree", "choose from data, features, model"),
         ("text.mask=all", "one of strict, published, none"),
         ("text=none", "text"),
@@ -216,6 +220,61 @@ def test_the_worked_example_of_a_users_estimator(cli):
     ours = np.array([answer["traits"]["IE"]["probabilities"]["E"] for answer in answers])
     np.testing.assert_allclose(ours[tested], run.predictions.probabilities[tested, 0], atol=1e-6)
     assert "too weak" in cli("predict", run.folder, "--text", "a=b ba be")
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_users_model_is_known_to_help_searches_studies_and_python(cli, monkeypatch, planted):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    own = ("--config-dir", ROOT / "examples/conf")
+    assert "my_model" in cli(*own, "--help")
+    cli(*own, "data.path=posts.csv", "model=best_per_axis", "model.candidates=[majority,my_model]")
+    [run] = store.load_all(RUNS)
+    assert run.chosen["TF"] == {"my_model": 1}
+    assert "trust-code" in cli("predict", run.folder, "--text", "ba be", status=2)
+    assert "my_model" in cli(*own, "doctor")
+
+    from my_model import Centroid
+
+    by_object, by_name = (mbtibench.run(planted, model=model, task="types") for model in (Centroid(), "my_model"))
+    assert by_object.metrics == by_name.metrics and by_object.metrics["mean/macro_f1"] > 0.7
+    with pytest.raises(mbtibench.UserError, match="an instance"):
+        mbtibench.run(planted, model=Centroid)
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_mistakes_in_a_users_model_are_named(cli, monkeypatch):
+    Path("conf/model").mkdir(parents=True)
+    Path("conf/model/nested.yaml").write_text("model:\n  name: nested\n")
+    Path("conf/model/plain.yaml").write_text("name: plain\n_target_: faulty.Plain\nsize: 1\n")
+    Path("conf/model/keeps.yaml").write_text("name: keeps\n_target_: faulty.Keeps\n")
+    Path("faulty.py").write_text(
+        "from mbtibench.models.majority import Majority\n"
+        "class Plain(Majority):\n    size: int\n"
+        "class Keeps(Majority):\n    def __init__(self):\n        self.table_ = {}\n"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    assert "`name` and `_target_`" in cli("--config-dir", "conf", "model=nested", status=2)
+    assert "@dataclass" in cli("--config-dir", "conf", "model=plain", status=2)
+    assert "table_ cannot be saved" in cli("--config-dir", "conf", "model=keeps", "data.path=posts.csv", status=1)
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_failure_leaves_the_table_once_the_same_settings_succeed(cli, planted):
+    arguments = ("-m", "data.path=posts.csv,later.csv", "model=majority")
+    Path("later.csv").write_text("type,posts\nXXXX,hi\n")
+    cli(*arguments, status=1)
+    assert [run.status for run in store.load_all(RUNS)] == ["ok", "failed"]
+    write_corpus(Path("later.csv"), planted.subset(np.arange(50)))
+    cli(*arguments)
+    assert [run.status for run in store.load_all(RUNS)] == ["ok", "ok"]
+
+
+def test_mlflow_is_written_even_if_its_process_dies(planted, tmp_path):
+    folder = mbtibench.run(planted, model="majority", output_dir=tmp_path).folder
+    with closing(MlflowView(tmp_path)) as view:
+        view.start(meanwhile=lambda: view._process.kill())
+        view.update(only=folder)
+    assert len(mlflow_runs(tmp_path)) == 1
 
 
 def test_doctor_explains_each_stage(cli):

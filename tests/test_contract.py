@@ -94,6 +94,11 @@ def test_the_words_that_weighed_most_are_the_planted_ones(planted):
     assert len(words := answer["traits"]["TF"]["words"]) == 5 and set(words) <= set(markers)
 
 
+def test_a_text_without_any_known_word_is_marked(planted):
+    answers = mbtibench.predict(run(planted, "logistic", protocol="kfold"), ["ba be", "unheard words", "!"])
+    assert [answer["author"] for answer in answers] == ["new", "no known words", "no words"]
+
+
 @pytest.mark.parametrize(
     ("target", "message"), [("this.s", "trust-code"), ("mbtibench.cache.forget", "not a subclass")]
 )

@@ -1,8 +1,11 @@
 import gzip
 import json
+import re
 import sys
 import types
 import zipfile
+from itertools import combinations
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -43,6 +46,10 @@ WRITERS = {
     "a.csv.gz": lambda p: p.write_bytes(gzip.compress(write_csv(p, TABLE).read_bytes())),
     "a.zip": lambda p: zipped(p.parent),
     "a.jsonl": lambda p: p.write_text("\n\n".join(json.dumps({"posts": t, "Type": c}) for c, t in AUTHORS)),
+    "array.json": lambda p: p.write_text(json.dumps([{"posts": t, "Type": c} for c, t in AUTHORS], indent=1), "utf-16"),
+    "wide.csv": lambda p: write_csv(
+        p, [("Post 1", "type", "post_2", "post3", "comment"), *((t[0], c, t[1], "", "ok") for c, t in AUTHORS)]
+    ),
     "lists.csv": lambda p: write_csv(
         p, [("MBTI Result", "text", "paid"), *((c, t, len(c + t[0]) % 2) for c, t in AUTHORS)]
     ),
@@ -84,6 +91,10 @@ def test_any_text_survives_a_csv(tmp_path_factory, texts):
         ("a.csv", "type,mbti,text\nINFP,INTJ,ho\n", "data.type_column"),
         ("a.csv", "IE,NS,TF,JP,text\n1,0,1,0,hi\n", "must be I or E"),
         ("a.jsonl", '{"type": "INFP", "text": "hi"}\n[1]\n', "row 2: not a JSON object"),
+        ("a.json", '[{"type": "INFP", "text": "hi"}, 1]', "row 2: not a JSON object"),
+        ("a.json", '[{"type": "INFP", "text": "hi"}', "not valid JSON"),
+        ("a.json", "[]", "is empty"),
+        ("a.csv", "type,text,post_1,post_2\nINFP,hi,ho,he\n", "post_N.*data.text_column"),
         ("a.tsv", 'type\tposts\nINFP\t"hi, he said\nINTJ\the is 6 foot 2"\n', "row 2: a stray quotation mark"),
         pytest.param(
             "a.csv", "nick,type,text\n" + "a,INFP,hi\nb,INFP,ho\nc,INTJ,he\n" * 6, "'nick'.*author_column", id="nick"
@@ -99,6 +110,18 @@ def test_bad_input_names_its_cause(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(UserError, match=message):
         mbtibench.load(tmp_path / name)
+
+
+@given(st.lists(st.text(st.sampled_from("a| \t\n\x1c\x85\xa0\u3000\u200bé"), max_size=20), min_size=1, max_size=6))
+def test_posts_are_what_splitting_and_stripping_give(texts):
+    with mock.patch("mbtibench.data.posts.CHARACTERS_AT_ONCE", 10):
+        found = [posts for _, posts in rows_of(mbtibench.from_texts(texts))]
+    assert found == [[post.strip() for post in text.split("|||") if post.strip()] for text in texts]
+
+
+def test_a_stem_picks_numbered_columns(tmp_path):
+    path = write_csv(tmp_path / "a.csv", [("type", "text", "q1", "q2"), ("INFP", "other", "one", "two")])
+    assert rows_of(mbtibench.load(path, text_column="q")) == [("INFP", ["one", "two"])]
 
 
 def test_a_file_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):
@@ -176,6 +199,17 @@ def test_duplicates_are_found_after_edits_and_reordering(planted):
     matches = duplicates.find_matches(corpus)
     assert (matches.exact.tolist(), matches.near.tolist()) == ([[0, 30]], [[1, 31]])
     assert duplicates.duplicate_groups(corpus).tolist() == [*range(30), 0, 1, 32, 33]
+
+
+@given(st.integers(0, 10_000))
+def test_near_duplicates_equal_a_comparison_of_every_pair(planted, seed):
+    random, pool = np.random.default_rng(seed), planted.posts[:12].to_pylist()
+    texts = [" ".join(pool[i] for i in random.integers(12, size=3)) + f" x{n}" for n in range(8)]
+    passages = [set(duplicates._passages([re.sub("[^a-z0-9]", "", t.lower()).encode()])[0].tolist()) for t in texts]
+    pairs = [(a, b, passages[a], passages[b]) for a, b in combinations(range(8), 2)]
+    expected = [[a, b] for a, b, x, y in pairs if len(x & y) >= max(3, min(len(x), len(y)) / 2)]
+    with mock.patch.object(duplicates, "AUTHORS_AT_ONCE", 3):
+        assert sorted(duplicates.find_matches(mbtibench.from_texts(texts)).near.tolist()) == expected
 
 
 def test_kaggle_is_fetched_once_and_a_failure_names_the_manual_step(tmp_path, monkeypatch, planted):

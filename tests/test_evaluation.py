@@ -27,6 +27,7 @@ def test_scores_equal_scikit_learns(seed, authors):
         pair = outcome.truth, outcome.predicted
         assert scores[f"{name}/accuracy"] == pytest.approx(reference.accuracy_score(*pair))
         assert scores[f"{name}/balanced_accuracy"] == pytest.approx(reference.balanced_accuracy_score(*pair))
+        assert scores[f"{name}/mcc"] == pytest.approx(reference.matthews_corrcoef(*pair))
         poles = None if name == "type" else [0, 1]
         assert scores[f"{name}/macro_f1"] == pytest.approx(reference.f1_score(*pair, average="macro", labels=poles))
     assert scores["type/accuracy"] == pytest.approx((labels == decided).all(axis=1).mean())

@@ -54,6 +54,21 @@ def test_probabilities_equal_scikit_learns(x, task, name, settings, peer, tolera
         np.testing.assert_allclose(ours[:, head, peer.classes_], theirs, atol=tolerance)
 
 
+def test_logistic_regression_converges_on_raw_counts(planted):
+    x, y = matrix_of(planted, weighting="counts"), planted.labels[:, :1].astype(int)
+    ours = fit("logistic", x, y, 2, C=10).predict_proba(x[TEST])[:, 0]
+    peer = linear_model.LogisticRegression(C=10, class_weight="balanced", solver="newton-cg", tol=1e-10)
+    np.testing.assert_allclose(ours, peer.fit(x[TRAIN].astype(float), y[TRAIN, 0]).predict_proba(x[TEST]), atol=0.01)
+
+
+def test_xgboost_is_the_same_with_heads_side_by_side(x, planted, monkeypatch):
+    y = planted.labels.astype(int)
+    in_turn = fit("xgboost", x, y, 2, rounds=8).predict_proba(x)
+    for module in ("core.parallel", "models.boosting"):
+        monkeypatch.setattr(f"mbtibench.{module}.threads", lambda: 3)
+    np.testing.assert_array_equal(fit("xgboost", x, y, 2, rounds=8).predict_proba(x), in_turn)
+
+
 def test_xgboost_equals_its_own_classifier(x, task):
     from xgboost import XGBClassifier
 

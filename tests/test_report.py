@@ -67,7 +67,8 @@ def hostile(tmp_path_factory):
     result = mbtibench.run(model="logistic", **settings)
     result.config["model"]["name"] = "<script>alert(2)</script>"
     store.save(result, output, draw_run)
-    store.save(RunResult(result.config, "f" * 64, status="failed", error="</td><script>alert(3)</script>\x1b"), output)
+    error = "</td><script>alert(3)</script>\x1b"
+    store.save(RunResult(result.config | {"seed": 9}, "f" * 64, status="failed", error=error), output)
     write_report(output)
     return output
 

@@ -5,11 +5,13 @@ from itertools import groupby
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import mbtibench
+from mbtibench import cache
 from mbtibench.core.traits import TYPES
+from mbtibench.features import terms
 from mbtibench.text import clean, mask, split
 from tests.support import tokens_of, words_of
 
@@ -92,6 +94,7 @@ def test_words_equal_a_character_by_character_reference(texts):
 
 
 @given(st.lists(awkward_text, min_size=1, max_size=4))
+@example(["’\x85sF", "per\n se", "per  se", "sci\tfi"])
 def test_the_cudf_splitter_on_pandas_gives_the_same_words_as_arrow(posts):
     def words(text):
         text = clean.mask_chunks(text, "strict", False)
@@ -113,6 +116,16 @@ def test_shards_change_nothing(planted, monkeypatch):
     whole = words_of(planted)
     monkeypatch.setattr(split, "SHARD_BYTES", 5000)
     assert words_of(planted) == whole
+
+
+def test_blocks_of_authors_change_no_count(planted, monkeypatch):
+    def counts():
+        cache.forget()
+        return [count(tokens_of(planted)).counts for count in (terms.words, terms.bigrams, terms.characters)]
+
+    whole = counts()
+    monkeypatch.setattr("mbtibench.core.tokens.CHUNKS_AT_ONCE", (1000, 1000))
+    assert not any((ours != expected).nnz for ours, expected in zip(counts(), whole, strict=True))
 
 
 def test_a_huge_chunk_is_masked_whole():

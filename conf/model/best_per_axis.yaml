@@ -1,6 +1,3 @@
-# @package _global_
-
-model:
-  name: best_per_axis
-  _target_: mbtibench.models.best_per_axis.BestPerAxis
-  candidates: [linear, logistic, naive_bayes, xgboost, tree]  # each with its own features and settings
+name: best_per_axis
+_target_: mbtibench.models.best_per_axis.BestPerAxis
+candidates: [linear, logistic, naive_bayes, xgboost, tree]  # each with its own features and settings

@@ -1,9 +1,6 @@
-# @package _global_
-
-model:
-  name: forest
-  _target_: mbtibench.models.trees.Forest
-  trees: 100
-  max_depth: null
-  min_samples_leaf: 1
-  features_per_split: sqrt
+name: forest
+_target_: mbtibench.models.trees.Forest
+trees: 100
+max_depth: null
+min_samples_leaf: 1
+features_per_split: sqrt

@@ -1,7 +1,4 @@
-# @package _global_
-
-model:
-  name: logistic
-  _target_: mbtibench.models.linear.Logistic
-  C: 1.0
-  balanced: true
+name: logistic
+_target_: mbtibench.models.linear.Logistic
+C: 1.0
+balanced: true

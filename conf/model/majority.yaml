@@ -1,5 +1,2 @@
-# @package _global_
-
-model:
-  name: majority
-  _target_: mbtibench.models.majority.Majority
+name: majority
+_target_: mbtibench.models.majority.Majority

@@ -1,6 +1,7 @@
 """From command-line overrides to checked jobs, all of them before any runs."""
 
 import math
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,9 +29,9 @@ MAX_JOBS = 10_000
 
 
 class Composer:
-    def __init__(self, config_dir: str | None) -> None:
+    def __init__(self) -> None:
         search_path = create_config_search_path(f"file://{CONF}")
-        if config_dir is not None:
+        if config_dir := os.environ.get(presets.CONFIG_DIR):
             if not Path(config_dir).is_dir():
                 raise UserError(f"--config-dir: no such folder: {config_dir}")
             after_ours = SearchPathQuery(provider="schema")  # where Hydra's own --config-dir puts it

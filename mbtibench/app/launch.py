@@ -21,6 +21,7 @@ from mbtibench.backend.devices import gpu_names
 from mbtibench.core.display import say
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import CONF
+from mbtibench.core.presets import CONFIG_DIR
 from mbtibench.core.result import RunResult
 from mbtibench.experiment import sweep
 from mbtibench.experiment.config import Job
@@ -32,7 +33,7 @@ RECEIPT = "runs.json"
 _held_slot: list[FileLock] = []
 
 
-def launch(jobs: list[Job], overrides: list[str], config_dir: str | None) -> list[RunResult]:
+def launch(jobs: list[Job], overrides: list[str]) -> list[RunResult]:
     output_dir = jobs[0].output_folder.resolve()
     if len({job.data for job in jobs}) == 1:
         prepare(jobs[0])  # bad input fails here, once, and the workers find the tokens cached
@@ -49,12 +50,13 @@ def launch(jobs: list[Job], overrides: list[str], config_dir: str | None) -> lis
         if "hydra/launcher=joblib" in overrides and len(gpu_names()) > 1:  # Ray and Slurm hand out GPUs themselves
             visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(len(gpu_names())))))
             os.environ[GPU_POOL] = json.dumps([slots, visible.split(",")])
-        hydra_main(["-m", *overrides, *extra], config_dir)
+        hydra_main(["-m", *overrides, *extra])
     entries = [entry for receipt in sorted(sweep_dir.glob(f"*/{RECEIPT}")) for entry in json.loads(receipt.read_text())]
     return [store.load(Path(entry)) if isinstance(entry, str) else RunResult(**entry) for entry in entries]
 
 
-def hydra_main(arguments: list[str], config_dir: str | None) -> None:
+def hydra_main(arguments: list[str]) -> None:
+    config_dir = os.environ.get(CONFIG_DIR)
     sys.argv = ["mbtibench", *arguments, *(["--config-dir", config_dir] if config_dir else [])]
     hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(work)()
 

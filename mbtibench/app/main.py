@@ -16,19 +16,19 @@ def main(arguments: list[str]) -> int:
         "mbtibench", usage="mbtibench [-m] [KEY=VALUE ...]", add_help=False, allow_abbrev=False
     )
     parser.add_argument("-m", "--multirun", action="store_true")
-    parser.add_argument("-cd", "--config-dir")
     options, rest = parser.parse_known_args(arguments)
-    overrides = [quote(argument, options.multirun) for argument in rest]
+    overrides, composer = [quote(argument, options.multirun) for argument in rest], Composer()
     if any(argument.partition("=")[0] in HYDRA_FLAGS for argument in rest):
+        settings = [override for override in overrides if "=" in override and not override.startswith("-")]
+        composer.compose(composer.expand(settings, sweeping=False)[0])  # for our messages, in place of Hydra's
         from mbtibench.app.launch import hydra_main
 
-        hydra_main(overrides, options.config_dir)
+        hydra_main(overrides)
         return 0
     if os.environ.get("MBTIBENCH_DEBUG"):
         logging.basicConfig()
         logging.getLogger("mbtibench").setLevel(logging.DEBUG)
 
-    composer = Composer(options.config_dir)
     configs = [composer.compose(job) for job in composer.expand(overrides, options.multirun)]
     # The numerical libraries load only now, so that a typo is reported at once.
     from mbtibench.experiment.config import Job
@@ -41,4 +41,4 @@ def main(arguments: list[str]) -> int:
         raise UserError("launchers and sweepers need -m")
     from mbtibench.app.session import run_and_show
 
-    return run_and_show(jobs, (overrides, options.config_dir) if launched else None)
+    return run_and_show(jobs, overrides if launched else None)

@@ -12,18 +12,18 @@ from mbtibench.experiment.config import Job
 from mbtibench.report.terminal import show_runs
 
 
-def run_and_show(jobs: list[Job], launcher_arguments: tuple[list[str], str | None] | None) -> int:
+def run_and_show(jobs: list[Job], launcher_overrides: list[str] | None) -> int:
     """The exit status: 1 if any job failed."""
     jobs, output_dir = sweep.with_validation(jobs), jobs[0].output_folder
     if output_dir.is_file():
         raise UserError(f"output_dir: {output_dir} is a file, not a folder")
     with closing(MlflowView(output_dir)) as view:
-        if launcher_arguments:
+        if launcher_overrides:
             from mbtibench.app.launch import launch
 
             for job in jobs:
                 runner.planned(replace(job, device="cpu"))  # the GPUs may be on the workers alone
-            runs = launch(jobs, *launcher_arguments)
+            runs = launch(jobs, launcher_overrides)
         else:
             runs = runner.run_all(jobs, view)
         show_runs(runs)

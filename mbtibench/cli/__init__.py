@@ -1,10 +1,13 @@
 """The command line. Heavy imports happen inside the verbs."""
 
+import argparse
 import atexit
 import gc
 import os
 import sys
+from pathlib import Path
 
+from mbtibench.core import presets
 from mbtibench.core.display import printable
 from mbtibench.core.errors import UserError
 
@@ -53,14 +56,18 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
+    shared = argparse.ArgumentParser("mbtibench", add_help=False, allow_abbrev=False)
+    shared.add_argument("-cd", "--config-dir")
+    given, arguments = shared.parse_known_args(arguments)
+    if given.config_dir:
+        os.environ[presets.CONFIG_DIR] = str(Path(given.config_dir).expanduser().absolute())
     if arguments and arguments[0] in VERBS:
         from mbtibench.cli import verbs
 
         return verbs.main(arguments)
     if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
-        from mbtibench.core.presets import GROUPS, options
-
-        print(HELP.format(groups="\n".join(f"  {group:<37}{', '.join(options(group))}" for group in GROUPS)))
+        groups = (f"  {group:<37}{', '.join(presets.options(group))}" for group in presets.GROUPS)
+        print(HELP.format(groups="\n".join(groups)))
         return 0
     if arguments == ["--version"]:
         from importlib.metadata import version

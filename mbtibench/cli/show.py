@@ -3,7 +3,7 @@
 from typing import Any
 
 from mbtibench.core import presets
-from mbtibench.core.display import printable
+from mbtibench.core.display import printable, some_ids
 from mbtibench.core.errors import UserError
 from mbtibench.core.result import RunResult
 from mbtibench.evaluation.metrics import HEADLINE
@@ -122,4 +122,4 @@ def _at(values: Any, keys: tuple[str, ...]) -> float | None:
 
 
 def _counted(ids: list[Any]) -> str:
-    return f"{len(ids)} (ids {', '.join(map(str, ids[:IDS_SHOWN]))}{', ...' * (len(ids) > IDS_SHOWN)})" if ids else "0"
+    return f"{len(ids)} (ids {some_ids(ids, IDS_SHOWN)})" if ids else "0"

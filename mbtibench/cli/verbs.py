@@ -164,7 +164,7 @@ def _job(options: argparse.Namespace) -> "Job":
     from mbtibench.experiment.config import Job
 
     file = [f"data.path={literal(options.file)}"] if getattr(options, "file", None) else []
-    return Job.from_config(Composer(None).compose([quote(setting, False) for setting in options.settings] + file))
+    return Job.from_config(Composer().compose([quote(setting, False) for setting in options.settings] + file))
 
 
 def _output_folder(options: argparse.Namespace) -> Path:

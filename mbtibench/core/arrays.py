@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mbtibench.core.errors import UserError
+
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
@@ -58,6 +60,8 @@ def string_bytes(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
 def save_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     numeric = {name: np.asarray(value) for name, value in arrays.items() if not isinstance(value, pa.Array)}
+    for name in (name for name, array in numeric.items() if array.dtype.hasobject):
+        raise UserError(f"{name} cannot be saved, since it is not a dense array; give its class `save` and `load`")
     np.savez(folder / "arrays.npz", allow_pickle=False, **numeric)
     for name in arrays.keys() - numeric.keys():
         batch = pa.RecordBatch.from_arrays([arrays[name]], names=[name])

@@ -1,6 +1,7 @@
 """Digests, and writes that appear whole or not at all."""
 
 import hashlib
+import inspect
 import json
 import os
 import shutil
@@ -38,6 +39,14 @@ def path_digest(path: Path, pattern: str = "*") -> str:
 def _file_digest(path: Path, version: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def class_digest(cls: type) -> str:
+    """Of the file that defines a class. One from a notebook has none, so it equals no other."""
+    try:
+        return path_digest(Path(inspect.getfile(cls)))
+    except (TypeError, OSError):
+        return uuid.uuid4().hex
 
 
 @cache

@@ -1,7 +1,9 @@
 """Composes a config from conf/ without Hydra, for the Python API and for jobs that start other jobs."""
 
 import copy
-from collections.abc import Mapping
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,30 +14,33 @@ from mbtibench.core.errors import UserError
 from mbtibench.core.files import CONF
 
 GROUPS = ("data", "features", "model", "task", "protocol", "experiment")
+CONFIG_DIR = "MBTIBENCH_CONFIG_DIR"  # `--config-dir` sets it, so that studies, searches and workers see that folder too
 
 
-def options(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+def options(group: str) -> dict[str, Path]:
+    """A group's files by name. As in Hydra, ours win over the user's of the same name."""
+    folders = [Path(own), CONF] if (own := os.environ.get(CONFIG_DIR)) else [CONF]
+    return dict(sorted({path.stem: path for folder in folders for path in (folder / group).glob("*.yaml")}.items()))
 
 
 def compose(**choices: Any) -> dict[str, Any]:
-    """A group takes a name, or a mapping of settings with an optional `name`; other keys take their values."""
+    """A group takes a name, a mapping of settings with an optional `name`, or an object; other keys take values."""
     config = _read(CONF / "config.yaml")
-    names = {group: name for entry in config.pop("defaults") if entry != "_self_" for group, name in entry.items()}
+    names = {group: name for entry in config.pop("defaults") for group, name in _pairs(entry)}
     config.pop("hydra")
     for key in choices.keys() - config.keys() - set(GROUPS):
         raise UserError(f"{key} is not a setting; choose from {', '.join(dict.fromkeys([*GROUPS, *config]))}")
-    given = {key: {"name": v} if key in GROUPS and isinstance(v, str) else v for key, v in choices.items()}
+    given = {key: _as_settings(key, value) if key in GROUPS else value for key, value in choices.items()}
     whole = {group for group in GROUPS if "_target_" in (given.get(group) or {})}  # these need no file
     for group in ("experiment", "model", "features", "data", "task", "protocol"):  # earlier ones may pick later ones
         name = (given.get(group) or {}).get("name", names[group])
         if name is None or group in whole or (group, name) == ("data", "file"):
             continue
-        if name not in options(group):
+        if str(name) not in options(group):
             raise UserError(f"{group}={name} does not exist; choose from {', '.join(options(group))}")
-        values = _read(CONF / group / f"{name}.yaml")
+        values = _read(options(group)[name])
         for entry in values.pop("defaults", []):
-            names |= {key.removeprefix("override /"): value for key, value in entry.items()}
+            names |= {key.removeprefix("override /"): value for key, value in _pairs(entry)}
         config = merged(config, values if group in values else {group: values})
     return merged(config, given)
 
@@ -48,10 +53,29 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
+def _as_settings(group: str, value: Any) -> Mapping[str, Any] | None:
+    if isinstance(value, str):
+        return {"name": value}
+    if value is None or isinstance(value, Mapping):
+        return value
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        cls = type(value)
+        settings = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+        return {"name": cls.__name__.lower(), "_target_": f"{cls.__module__}.{cls.__qualname__}", **settings}
+    raise UserError(f"{group} takes a name, a mapping of settings, or an instance of your own class; got {value!r}")
+
+
+def _pairs(default: str | dict[str, Any]) -> Iterable[tuple[str, Any]]:
+    return default.items() if isinstance(default, dict) else ()  # such as `_self_`
+
+
 def _read(path: Path) -> dict[str, Any]:
-    return copy.deepcopy(_parse(path))
+    try:
+        return copy.deepcopy(_parse(path.read_bytes()))
+    except (yaml.YAMLError, ValueError, TypeError) as error:
+        raise UserError(f"{path} is not a YAML mapping: {error}") from None
 
 
 @cache
-def _parse(path: Path) -> dict[str, Any]:
-    return yaml.safe_load(path.read_text(encoding="utf-8"))
+def _parse(content: bytes) -> dict[str, Any]:
+    return dict(yaml.safe_load(content))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from mbtibench.core.files import digest
 from mbtibench.core.traits import Trait
 
 FORMAT = 1
@@ -64,6 +65,10 @@ class RunResult:
     @property
     def task_name(self) -> str:
         return self.config["task"]["name"]
+
+    @property
+    def settings_digest(self) -> str:
+        return digest({name: value for name, value in self.config.items() if name != "force"})
 
     def record(self) -> dict[str, Any]:
         values = {item.name: getattr(self, item.name) for item in fields(self)}

@@ -2,10 +2,11 @@
 
 import dataclasses
 import importlib
+import inspect
 import math
 import types
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from mbtibench.core.errors import UserError
 
@@ -48,6 +49,9 @@ def build(cls: type[T], values: Mapping[str, Any], where: str) -> T:
 
 def setting_types(cls: type) -> dict[str, Any]:
     hints = get_type_hints(cls, include_extras=True)
+    declared = [name for name in inspect.get_annotations(cls) if get_origin(hints[name]) is not ClassVar]
+    if "__dataclass_fields__" not in vars(cls) and any(not name.endswith("_") for name in declared):
+        raise UserError(f"put @dataclass above the class {cls.__name__}, so that its fields become settings")
     return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
 
 

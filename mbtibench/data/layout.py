@@ -31,7 +31,8 @@ def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = Tr
         return bool(text_candidates(cells, settings.text_column)) and sum(map(bool, cells)) > labelled
 
     wanted = f"a text column ({settings.text_column or ', '.join(TEXT_COLUMNS[:4])})"
-    table = read_table(path, is_header, f"{wanted}{' and a label column' * labelled}; data.text_column names another")
+    wanted += " and a label column" if labelled else ""
+    table = read_table(path, is_header, f"{wanted}; data.text_column names another")
     with_text, author_column = text_columns(table, settings.text_column), _author_column(table, settings)
     posts, offsets = split_posts(zip(*(table.columns[name] for name in with_text), strict=True))
     if not len(posts):

@@ -45,11 +45,39 @@ def macro_f1(matrix: np.ndarray) -> np.ndarray:
     return _ratio(_ratio(2 * _hits(matrix), appearances).sum(-1), counted.sum(-1))
 
 
-# Each takes confusion matrices shaped (..., classes, classes). One added here gets a mean, a baseline and an interval.
+def matthews(matrix: np.ndarray) -> np.ndarray:
+    """The correlation of true and predicted classes: 0 for any guess that ignores the text."""
+    true, predicted, total = matrix.sum(-1), matrix.sum(-2), matrix.sum((-2, -1))
+    spreads = [(counts * (total[..., None] - counts)).sum(-1).clip(0) for counts in (true, predicted)]
+    return _ratio(_hits(matrix).sum(-1) * total - (true * predicted).sum(-1), np.sqrt(spreads[0] * spreads[1]))
+
+
+def auc(truth: np.ndarray, chances: np.ndarray) -> float | None:
+    positives, negatives = chances[truth == 1], np.sort(chances[truth == 0])
+    if not len(positives) or not len(negatives):
+        return None
+    beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
+    return float(beaten.mean() / (2 * len(negatives)))
+
+
+def mean_squared_error(truth: np.ndarray, chances: np.ndarray) -> float:
+    return float(np.mean((chances - truth) ** 2))
+
+
+# A score added to these tables gets a mean and a baseline, in result.json, MLflow and the report.
+# These take float confusion matrices shaped (..., classes, classes), and also get an interval.
 SCORES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "accuracy": accuracy,
     "balanced_accuracy": balanced_accuracy,
     "macro_f1": macro_f1,
+    "mcc": matthews,
+}
+# These take one trait's labels, hard or soft, and the probabilities of label 1. None means that there is no score.
+ProbabilityScore = Callable[[np.ndarray, np.ndarray], float | None]
+PROBABILITY_SCORES: dict[str, ProbabilityScore] = {"auc": auc, "brier": mean_squared_error}
+SOFT_SCORES: dict[str, ProbabilityScore] = {
+    "soft_mae": lambda soft, chances: float(np.abs(chances - soft).mean()),
+    "soft_rmse": lambda soft, chances: mean_squared_error(soft, chances) ** 0.5,
 }
 HEADLINE = "mean/macro_f1"
 
@@ -83,7 +111,7 @@ def summarise(confusions: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Every score of every confusion matrix, and its mean over the traits."""
     scores: dict[str, np.ndarray] = {}
     for name, score in SCORES.items():
-        values = {target: score(matrix) for target, matrix in confusions.items()}
+        values = {target: score(matrix.astype(np.float64, copy=False)) for target, matrix in confusions.items()}
         values["mean"] = np.mean([value for target, value in values.items() if target != "type"], axis=0)
         scores |= {f"{target}/{name}": value for target, value in values.items()}
     return scores
@@ -99,34 +127,18 @@ def decision_scores(traits: tuple[Trait, ...], found: dict[str, Outcome]) -> dic
     return scores
 
 
-def auc(truth: np.ndarray, scores: np.ndarray) -> float | None:
-    positives, negatives = scores[truth == 1], np.sort(scores[truth == 0])
-    if not len(positives) or not len(negatives):
-        return None
-    beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
-    return float(beaten.mean() / (2 * len(negatives)))
-
-
 def probability_scores(
-    traits: tuple[Trait, ...], labels: np.ndarray, probabilities: np.ndarray, soft: np.ndarray | None, with_auc: bool
+    traits: tuple[Trait, ...], truth: np.ndarray, probabilities: np.ndarray, table: dict[str, ProbabilityScore]
 ) -> dict[str, float]:
     """`probabilities` is (authors, traits): that of label 1, or NaN where an author was not scored."""
-    by_name: dict[str, dict[str, float]] = {}
-    for column, trait in enumerate(traits):
-        scored = ~np.isnan(probabilities[:, column])
-        if not scored.any():
-            continue
-        truth, predicted = labels[scored, column], probabilities[scored, column]
-        values = {"auc": auc(truth, predicted) if with_auc else None, "brier": np.mean((predicted - truth) ** 2)}
-        if soft is not None:
-            errors = predicted - soft[scored, column]
-            values |= {"soft_mae": np.abs(errors).mean(), "soft_rmse": np.sqrt(np.mean(errors**2))}
-        for name, value in values.items():
-            if value is not None:
-                by_name.setdefault(name, {})[trait.name] = float(value)
     scores: dict[str, float] = {}
-    for name, per_trait in by_name.items():
-        scores |= {f"{trait_name}/{name}": value for trait_name, value in per_trait.items()}
-        if len(per_trait) == len(traits):
-            scores[f"mean/{name}"] = float(np.mean(list(per_trait.values())))
+    for name, score in table.items():
+        values = {}
+        for trait, labels, chances in zip(traits, truth.T, probabilities.T, strict=True):
+            scored = ~np.isnan(chances)
+            if scored.any() and (value := score(labels[scored], chances[scored])) is not None:
+                values[trait.name] = float(value)
+        if len(values) == len(traits):
+            values["mean"] = float(np.mean(list(values.values())))
+        scores |= {f"{target}/{name}": value for target, value in values.items()}
     return scores

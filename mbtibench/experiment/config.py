@@ -51,6 +51,9 @@ class Job:
         for group in ("data", "text", "protocol"):
             if not isinstance(config.get(group), dict):
                 raise UserError(f"{group} holds several settings; set one of them, as in `{group}.NAME=VALUE`")
+        for group in ("model", "features"):
+            if not isinstance(config.get(group), dict) or not {"name", "_target_"} <= config[group].keys():
+                raise UserError(f"{group} needs `name` and `_target_` at the top of its file; see conf/{group}")
         data, protocol = dict(config["data"]), dict(config["protocol"])
         if data.get("path") is not None:
             data = {k: v for k, v in data.items() if k.endswith(("path", "column", "columns"))} | {"name": "file"}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mbtibench.core.corpus import Corpus
+from mbtibench.core.display import some_ids
 from mbtibench.core.errors import UserError
 from mbtibench.data.duplicates import duplicate_groups
 from mbtibench.data.files import Table, read_table
@@ -76,11 +77,7 @@ def read_ids(table: Table, expected: np.ndarray) -> np.ndarray:
         "extra": np.setdiff1d(ids, expected),
         "repeated": distinct[counts > 1],
     }
-    named = [
-        f"{len(found)} {kind} (id {', '.join(map(str, found[:20]))}{', ...' * (len(found) > 20)})"
-        for kind, found in problems.items()
-        if len(found)
-    ]
+    named = [f"{len(found)} {kind} (id {some_ids(found.tolist())})" for kind, found in problems.items() if len(found)]
     if named:
         raise UserError(f"{table.file_name} does not list the expected authors: {'; '.join(named)}")
     return ids

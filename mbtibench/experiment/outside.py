@@ -101,7 +101,8 @@ def _decisions(table: Table, corpus: Corpus) -> np.ndarray:
     if corpus.has_types and (columns := labels.axis_columns(table.columns)):
         return labels.read_axes(table, columns)
     names = ", ".join(trait.name for trait in corpus.traits)
-    raise UserError(f"{table.file_name} needs {'a column named type, or ' * corpus.has_types}the columns {names}")
+    either = "a column named type, or " if corpus.has_types else ""
+    raise UserError(f"{table.file_name} needs {either}the columns {names}")
 
 
 def _first(table: Table, *names: str) -> str:

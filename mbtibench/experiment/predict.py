@@ -14,6 +14,7 @@ from mbtibench.core.result import RunResult
 from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import AXES, TYPE_LETTERS, TYPES
 from mbtibench.data.layout import from_texts
+from mbtibench.features.bag import Bag
 from mbtibench.pipeline.fitted import Part, Predictor, by_trait, predict_heads
 from mbtibench.text.tokenize import tokenize
 
@@ -56,7 +57,7 @@ def predict(
         decisions = np.where(stored, run.predictions.decisions[known], decisions)
 
     words = _weighty_words(predictor, shares, tokens, decisions)
-    answers = []
+    answers, is_blank = [], _blank_rows(predictor, tokens)
     for author in range(len(corpus)):
         traits = {}
         for index, trait in enumerate(run.traits):
@@ -68,9 +69,8 @@ def predict(
             }
         seen = "new" if known[author] < 0 else "held out" if held_out_by[author] >= 0 else "used in training"
         code = "".join(str(answer["pole"]) for answer in traits.values()) if run.traits == AXES else None
-        answers.append(
-            {"id": author, "type": code, "author": seen if has_words[author] else "no words", "traits": traits}
-        )
+        seen = "no words" if not has_words[author] else "no known words" if is_blank[author] else seen
+        answers.append({"id": author, "type": code, "author": seen, "traits": traits})
     for answer, name in zip(answers, corpus.author_names or (), strict=False):
         answer["name"] = name
     return answers
@@ -81,6 +81,17 @@ def _load(run: RunResult, trust_code: bool) -> Predictor:
         why = f"it failed: {run.error}" if run.error else "its predictions were made elsewhere, or it was deleted"
         raise UserError(f"{run.folder} holds no model; {why}")
     return Predictor.load(run.folder / store.MODEL, trust_code)
+
+
+def _blank_rows(predictor: Predictor, tokens: Tokens) -> np.ndarray:
+    """Authors of whose words no model knows any, so that their answer says nothing about them."""
+    blank = np.ones(len(tokens), bool)
+    for features in (part.features for parts in predictor.folds for part in parts):
+        if not isinstance(features, Bag):
+            return np.zeros(len(tokens), bool)
+        if len(rows := np.flatnonzero(blank)):
+            blank[rows] = np.diff(features.transform(tokens, rows, HOST).indptr) == 0
+    return blank
 
 
 def _weighty_words(

@@ -1,6 +1,5 @@
 """What a run depends on, and where it ran."""
 
-import inspect
 import platform
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,7 +12,7 @@ import psutil
 
 from mbtibench.backend.devices import gpu_names
 from mbtibench.core.corpus import Corpus
-from mbtibench.core.files import code_digest, digest, path_digest
+from mbtibench.core.files import class_digest, code_digest, digest, path_digest
 from mbtibench.core.parallel import threads
 from mbtibench.data import sources
 from mbtibench.data.files import existing_file
@@ -44,7 +43,7 @@ def identity(job: Job, corpus: Corpus | None = None) -> str:
     for recipe in candidates(job.features, job.model):
         features, model = recipe.new_features(), recipe.new_model()
         placements += [features.stage.place(job.device, authors), model.place(job.device, authors)]
-        files = [path_digest(Path(inspect.getfile(type(part)))) for part in (features, model)]
+        files = [class_digest(type(part)) for part in (features, model)]
         parts.append((recipe.features, recipe.model, features.sources(), model.sources(), files))
     libraries = [placement.library for placement in placements] + ["PyStemmer", "bm25s"]
     return digest(config, parts, [(p.device, p.library) for p in placements], versions(libraries), code_digest())

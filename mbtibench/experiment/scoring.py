@@ -66,16 +66,19 @@ def score(result: RunResult, predictions: Predictions, corpus: Corpus, split: Sp
         for fold in split.folds:
             means[fold.test] = _mean(corpus.soft_labels[fold.train], kept[fold.train])
         means[~kept] = np.nan
-        errors = metrics.probability_scores(corpus.traits, corpus.labels, means, corpus.soft_labels, with_auc=False)
-        baseline |= {name: value for name, value in errors.items() if "/soft_" in name}
+        baseline |= metrics.probability_scores(corpus.traits, corpus.soft_labels, means, metrics.SOFT_SCORES)
     result.metrics |= {f"baseline/{name}": value for name, value in baseline.items()}
 
 
 def _scores(predictions: Predictions, corpus: Corpus, split: Split) -> dict[str, float]:
-    found = metrics.outcomes(corpus.traits, corpus.labels, predictions.decisions)
-    return metrics.decision_scores(corpus.traits, found) | metrics.probability_scores(
-        corpus.traits, corpus.labels, predictions.probabilities, corpus.soft_labels, not split.is_leave_one_out
-    )
+    traits, chances, table = corpus.traits, predictions.probabilities, dict(metrics.PROBABILITY_SCORES)
+    if split.is_leave_one_out:
+        del table["auc"]  # pooled over such folds, it is biased against a model that knows only the class shares
+    scores = metrics.decision_scores(traits, metrics.outcomes(traits, corpus.labels, predictions.decisions))
+    scores |= metrics.probability_scores(traits, corpus.labels, chances, table)
+    if corpus.soft_labels is not None:
+        scores |= metrics.probability_scores(traits, corpus.soft_labels, chances, metrics.SOFT_SCORES)
+    return scores
 
 
 def _mean(values: np.ndarray, kept: np.ndarray) -> np.ndarray:

@@ -67,7 +67,8 @@ def execute(job: Job, progress: Progress = silent, *, stop_on_bad_input: bool = 
 
 def record_failure(config: dict[str, Any], error: Exception, identity: str = "", *, save: bool = True) -> RunResult:
     reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-    result = RunResult(config, identity or _config_identity(config), status="failed", error=reason, started=time.time())
+    result = RunResult(config, identity, status="failed", error=reason, started=time.time())
+    result.identity = identity or result.settings_digest
     with suppress(OSError):  # on a full disk the table still shows it
         if save:
             store.save(result, Path(config["output_dir"]).expanduser())
@@ -79,7 +80,3 @@ def _identity_if_known(job: Job) -> str:
         return provenance.identity(job)
     except Exception:  # such as a hub model that cannot be reached
         return ""
-
-
-def _config_identity(config: dict[str, Any]) -> str:
-    return digest({name: value for name, value in config.items() if name != "force"})

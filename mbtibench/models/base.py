@@ -28,11 +28,12 @@ class Context:
 
 @dataclass
 class Model(Fitted):
-    """Fields are the settings of a file in conf/model. What `fit` learns goes in attributes that end in `_`.
+    """Fields are the settings of a file in conf/model. What `fit` learns goes in arrays whose names end in `_`.
 
     Labels are (authors, heads) integers below `context.classes`: four binary heads, or one head of 16. A class may
     be missing from the training rows. Probabilities are (authors, heads, classes), on the host. A loaded model must
-    predict on a CPU, wherever it was fitted. `x` is shared with other models: leave it unchanged.
+    predict on a CPU, wherever it was fitted. `x` is what the features give, by default a CSR matrix, which may be on
+    the GPU (`to_host` fetches it). Other models share it: leave it unchanged.
     """
 
     reads: ClassVar[str] = "matrix"

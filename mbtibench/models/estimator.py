@@ -1,6 +1,5 @@
 """A user's own scikit-learn classifier."""
 
-import inspect
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,7 +11,7 @@ from mbtibench.backend.devices import Stage
 from mbtibench.backend.meters import require_memory
 from mbtibench.core.arrays import load_arrays, save_arrays
 from mbtibench.core.errors import UserError
-from mbtibench.core.files import path_digest
+from mbtibench.core.files import class_digest
 from mbtibench.core.settings import flatten, locate
 from mbtibench.evaluation.thresholds import softmax
 from mbtibench.models.base import Context, Model, present_classes
@@ -29,7 +28,7 @@ class Estimator(Model):
 
     def sources(self) -> dict[str, str]:
         classes = {type(part) for part in self._parts()}
-        return {cls.__name__: path_digest(Path(inspect.getfile(cls))) for cls in classes}
+        return {cls.__name__: class_digest(cls) for cls in classes}
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         self.present_ = present_classes(y, context.classes)

@@ -48,8 +48,6 @@ class Recipe:
 
 def candidates(features: dict[str, Any], model: dict[str, Any]) -> list[Recipe]:
     """One recipe, or one for each combination of the model's settings that were given as lists."""
-    if "name" not in model or "name" not in features:
-        raise UserError("model and features each need a `name`")
     cls = locate(model.get("_target_"), "model", Model)
     if cls is BestPerAxis:
         names = build(BestPerAxis, own_settings(model), "model").candidates

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 from matplotlib.figure import Figure
 
-from mbtibench.report.terminal import percent
-
 
 @dataclass(eq=False)
 class Table:
@@ -37,10 +35,6 @@ class Section:
     name: str  # the start of its files' names
     title: str
     blocks: list[Block] = field(default_factory=list)
-
-
-def with_interval(value: float | None, interval: tuple[float, float]) -> str:
-    return f"{percent(value)} [{percent(interval[0])}, {percent(interval[1])}]"
 
 
 def listed(names: Sequence[str]) -> str:

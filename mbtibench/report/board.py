@@ -47,7 +47,7 @@ class Entry:
 
     @property
     def rank_text(self) -> str:
-        return "" if self.rank is None else f"{'=' * self.tied}{self.rank}"
+        return f"={self.rank}" if self.tied else str(self.rank or "")
 
 
 @dataclass(eq=False)
@@ -75,7 +75,7 @@ def rank(runs: Iterable[RunResult]) -> list[Board]:
 
 def masking(run: RunResult) -> str:
     text = run.config["text"]
-    return f"masking {text['mask']}" + " with trait words" * bool(text.get("mask_trait_words"))
+    return f"masking {text['mask']}" + (" with trait words" if text.get("mask_trait_words") else "")
 
 
 def _conditions(run: RunResult) -> tuple[Hashable, ...]:

@@ -39,7 +39,9 @@ def show_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[objec
 def show_runs(runs: Sequence[RunResult]) -> None:
     boards = rank(runs)
     for board in boards:
-        show_table(board.title, COLUMNS, map(_row, board.entries))
+        show_table(
+            board.title, COLUMNS, ([e.rank_text, e.label, e.runs[0].task_name, *entry_cells(e)] for e in board.entries)
+        )
         for note in board.notes:
             print(f"Note: {printable(note)}")
     if boards:
@@ -49,21 +51,17 @@ def show_runs(runs: Sequence[RunResult]) -> None:
         show_table("Failed", ("model", "task", "seed", "reason"), rows)
 
 
-def _row(entry: Entry) -> list[str]:
-    low, high = entry.intervals[HEADLINE]
+def with_interval(value: float | None, interval: tuple[float, float]) -> str:
+    return f"{percent(value)} [{percent(interval[0])}, {percent(interval[1])}]"
+
+
+def entry_cells(entry: Entry) -> list[str]:
+    """Three scores, each with its baseline; then the seconds, the device and the flags."""
     scores = [
         percent(entry.score(prefix + name))
         for name in (HEADLINE, "mean/accuracy", "type/accuracy")
         for prefix in ("", "baseline/")
     ]
-    scores[0] += f" [{percent(low)}, {percent(high)}]"
+    scores[0] = with_interval(entry.headline, entry.intervals[HEADLINE])
     seconds = "" if entry.seconds is None else f"{entry.seconds:.1f}"
-    return [
-        entry.rank_text,
-        entry.label,
-        entry.runs[0].task_name,
-        *scores,
-        seconds,
-        entry.device,
-        "; ".join(entry.flags),
-    ]
+    return [*scores, seconds, entry.device, "; ".join(entry.flags)]

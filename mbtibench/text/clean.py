@@ -13,7 +13,7 @@ from mbtibench.core.parallel import in_threads, threads
 from mbtibench.text import mask
 from mbtibench.text.split import Chunked
 
-# The splitters disagree on these, so any that is left inside a chunk becomes a space here.
+# The splitters cut at plain spaces alone, so these become spaces inside a chunk.
 _ODD_SPACE = r"[\pZ\p{Cc}\x{200b}\x{feff}]+"
 _LINKED = "@|://|(?i:www)"
 _NOT_WORD = r"[^\pL\pM\pN']+"

@@ -1,4 +1,4 @@
-"""Splits posts on whitespace and numbers the distinct chunks: the only text step that differs by device."""
+"""Splits posts at spaces and numbers the distinct chunks: the only text step that differs by device."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mbtibench.core.arrays import as_numpy, offsets_of, string_bytes
+from mbtibench.core.arrays import as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.parallel import in_threads
 
 SHARD_BYTES = 4_000_000  # small shards reuse their working memory
@@ -43,11 +43,11 @@ def split_with_frames(posts: pa.LargeStringArray, frames: Any) -> Chunked:
 
     def split(shard: pa.LargeStringArray) -> Chunked:
         # The extra chunk keeps an empty post's list from being empty, which the libraries explode differently.
-        pieces = (frames.Series(shard.to_pandas()) + " .").str.split()
+        pieces = (frames.Series(shard.to_pandas()) + " .").str.split(" ")
         codes, distinct = pieces.explode().factorize()
         offsets = offsets_of(pieces.list.len().to_numpy() if hasattr(pieces, "list") else pieces.str.len().to_numpy())
         ids = np.delete(frames.Series(codes).to_numpy().astype(np.int32), offsets[1:] - 1)
-        chunks = pa.array(frames.Series(distinct).to_numpy(), pa.large_string())
+        chunks = pc.ascii_rtrim_whitespace(string_array(frames.Series(distinct).to_numpy()))
         return Chunked(chunks, ids, offsets - np.arange(len(offsets)))
 
     return _merge([split(shard) for shard in _shards(posts, GPU_SHARD_BYTES)])

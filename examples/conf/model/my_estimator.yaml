@@ -1,11 +1,6 @@
-# @package _global_
-defaults:
-  - override /features: tfidf
-
-model:
-  name: my_estimator
-  _target_: mbtibench.models.estimator.Estimator
-  estimator:
-    _target_: sklearn.svm.LinearSVC  # or a class of your own, importable from PYTHONPATH
-    C: 0.5
-    class_weight: balanced
+name: my_estimator
+_target_: mbtibench.models.estimator.Estimator
+estimator:
+  _target_: sklearn.svm.LinearSVC  # or a class of your own, importable from PYTHONPATH
+  C: 0.5
+  class_weight: balanced

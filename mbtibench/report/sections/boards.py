@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from mbtibench.evaluation.metrics import HEADLINE
+from mbtibench.evaluation.metrics import HEADLINE, PROBABILITY_SCORES, SCORES
 from mbtibench.report import charts
-from mbtibench.report.blocks import Block, Caveat, Picture, Table, with_interval
+from mbtibench.report.blocks import Block, Caveat, Picture, Table
 from mbtibench.report.board import Board, Entry
 from mbtibench.report.charts import Bar, BarPanel
 from mbtibench.report.run_figures import confusion_figure
 from mbtibench.report.sections import corpus, inspection
-from mbtibench.report.terminal import percent
+from mbtibench.report.terminal import entry_cells, percent
 
 MOST_SERIES, MOST_POINTS = 12, 24
 INTERVALS = "Vertical lines are 95 % intervals over authors."
@@ -33,31 +33,32 @@ def blocks(board: Board, with_time: bool) -> list[Block]:
             caption = f"Confusion matrices of {labels[best]}, the best with task={task}{inspection.which_seed(best)}."
             found.append(Picture(f"confusion-{task}", caption, confusion_figure(best.runs[0])))
     found += inspection.blocks(ranked, labels)
-    return [*found, _trait_table(board, labels), _pole_table(board, labels), *_soft_table(board, labels)]
+    return [
+        *found,
+        _score_table(labels),
+        _trait_table(board, labels),
+        _pole_table(board, labels),
+        *_soft_table(board, labels),
+    ]
 
 
 def names(board: Board) -> dict[Entry, str]:
     """A distinct name for each entry, as short as that allows."""
-    labels = {entry: entry.label + " (16-way)" * (entry.runs[0].task_name == "types") for entry in board.entries}
+    labels = {
+        entry: entry.label + (" (16-way)" if entry.runs[0].task_name == "types" else "") for entry in board.entries
+    }
     brief = {entry: _SELF_EVIDENT.sub("", label) for entry, label in labels.items()}
     labels = brief if len(set(brief.values())) == len(set(labels.values())) else labels
     uses = Counter(labels.values())
-    return {e: label + f" (row {row})" * (uses[label] > 1) for row, (e, label) in enumerate(labels.items(), 1)}
+    return {e: label + (f" (row {row})" if uses[label] > 1 else "") for row, (e, label) in enumerate(labels.items(), 1)}
 
 
 def ranking(board: Board) -> Table:
     columns = ("rank", "model", "macro-F1 [95%]", "majority", "accuracy", "majority", "whole type", "majority")
     rows = []
     for entry, label in names(board).items():
-        scores = [
-            percent(entry.score(prefix + metric))
-            for metric in (HEADLINE, "mean/accuracy", "type/accuracy")
-            for prefix in ("", "baseline/")
-        ]
-        scores[0] = with_interval(entry.headline, entry.intervals[HEADLINE])
-        place = f"{entry.rank}{'=' * entry.tied}" if entry.rank else ""  # a leading = would be a formula
-        seconds = "" if entry.seconds is None else f"{entry.seconds:.1f}"
-        rows.append([place, label, *scores, seconds, entry.device, "; ".join(entry.flags)])
+        place = f"{entry.rank}=" if entry.tied else entry.rank_text  # a leading = would be a formula
+        rows.append([place, label, *entry_cells(entry)])
     caption = (
         f"{board.title}. Percent; macro-F1 and accuracy are means over the traits. Equal ranks are ties in a paired, "
         "Holm-corrected test. Intervals are over authors, conditional on the fitted models."
@@ -77,7 +78,11 @@ def time_figure(board: Board) -> list[Block]:
         return []
     figure = charts.score_against_time(timed[:MOST_POINTS], board.entries[0].score(f"baseline/{HEADLINE}") or 0)
     caption = f"Score against wall time ({board.title}). Times charge cached stages their original cost. {INTERVALS}"
-    return [Picture("score-time", caption + f" The best {MOST_POINTS} are shown." * (len(timed) > MOST_POINTS), figure)]
+    return [
+        Picture(
+            "score-time", caption + (f" The best {MOST_POINTS} are shown." if len(timed) > MOST_POINTS else ""), figure
+        )
+    ]
 
 
 def _bar(entry: Entry, metric: str) -> Bar:
@@ -133,6 +138,11 @@ def _pole_bars(entry: Entry, label: str) -> Picture:
     return Picture("poles", f"Precision and recall of {label} for each pole.", figure)
 
 
+def _score_table(labels: dict[Entry, str]) -> Table:
+    metrics = {name: f"mean/{name}" for name in (*SCORES, *PROBABILITY_SCORES)}
+    return _metric_table("scores", "Every score's mean over the traits, times 100.", metrics, labels)
+
+
 def _trait_table(board: Board, labels: dict[Entry, str]) -> Table:
     first = board.entries[0]
     metrics = {
@@ -165,5 +175,7 @@ def _metric_table(
     name: str, caption: str, metrics: dict[str, str], labels: dict[Entry, str], baseline: str = "majority baseline"
 ) -> Table:
     rows = [[label, *(percent(entry.score(metric)) for metric in metrics.values())] for entry, label in labels.items()]
-    rows.append([baseline, *(percent(next(iter(labels)).score(f"baseline/{metric}")) for metric in metrics.values())])
+    # A run from before a score existed has neither it nor its baseline.
+    known = [[text for e in labels if (text := percent(e.score(f"baseline/{metric}")))] for metric in metrics.values()]
+    rows.append([baseline, *(texts[0] if texts else "" for texts in known)])
     return without_empty_columns(Table(name, caption, ["model", *metrics], rows, folded=True))

@@ -20,7 +20,7 @@ def blocks(run: RunResult) -> list[Block]:
         for pole, count in zip(trait.poles, run.data["pole_counts"][trait.name], strict=True)
     ]
     caption = "Authors of each pole, and their share in percent."
-    found: list[Block] = [f"{authors:,} authors" + f", of whom {repeats:,} repeat another" * bool(repeats) + "."]
+    found: list[Block] = [f"{authors:,} authors" + (f", of whom {repeats:,} repeat another" if repeats else "") + "."]
     if run.traits == AXES:
         counts = dict(zip(TYPES, run.data["type_counts"], strict=True))
         found.append(Picture("types", f"Shares of the types in {name(run)}.", charts.donut(counts)))

@@ -7,11 +7,11 @@ from mbtibench.core.result import RunResult
 from mbtibench.core.traits import AXES
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.report import charts, published
-from mbtibench.report.blocks import Block, Caveat, Picture, Table, with_interval
+from mbtibench.report.blocks import Block, Caveat, Picture, Table
 from mbtibench.report.charts import MAJORITY, Bar, BarPanel
 from mbtibench.report.sections import boards, corpus
 from mbtibench.report.sections.inspection import pole_name
-from mbtibench.report.terminal import percent
+from mbtibench.report.terminal import percent, with_interval
 
 Rounds = dict[str, dict[str, RunResult]]  # who was kept, then the method
 EVERYONE, BAYES = "everyone", "naive Bayes, words"
@@ -94,7 +94,7 @@ def _order(first: RunResult, second: RunResult) -> str:
     if worse.metrics[HEADLINE] == better.metrics[HEADLINE]:
         return "Equal"
     overlap = better.metrics[f"{HEADLINE}_low"] <= worse.metrics[f"{HEADLINE}_high"]
-    return ("Yes" if better is first else "No") + ", but the intervals overlap" * overlap
+    return ("Yes" if better is first else "No") + (", but the intervals overlap" if overlap else "")
 
 
 def _bars(rounds: Rounds) -> Picture:

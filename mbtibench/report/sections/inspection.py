@@ -35,12 +35,12 @@ def blocks(entries: Sequence[Entry], labels: dict[Entry, str]) -> list[Block]:
             found.append(Caveat(f"The saved model of {labels[best]} cannot be read, so it is not drawn."))
             continue
         if all(part.features.names() for part in folds[0]):
-            found += show(best, folds[0], labels[best] + which_seed(best) + ", first fold" * (len(folds) > 1))
+            found += show(best, folds[0], labels[best] + which_seed(best) + (", first fold" if len(folds) > 1 else ""))
     return found
 
 
 def which_seed(entry: Entry) -> str:
-    return f", seed {entry.runs[0].config['seed']}" * (len(entry.runs) > 1)
+    return f", seed {entry.runs[0].config['seed']}" if len(entry.runs) > 1 else ""
 
 
 def pole_name(trait: str, pole: str) -> str:

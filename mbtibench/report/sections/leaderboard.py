@@ -7,10 +7,10 @@ from mbtibench.core.result import RunResult
 from mbtibench.core.traits import AXES
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.report import published
-from mbtibench.report.blocks import Block, Caveat, Table, with_interval
+from mbtibench.report.blocks import Block, Caveat, Table
 from mbtibench.report.board import rank
 from mbtibench.report.sections import boards, corpus
-from mbtibench.report.terminal import percent
+from mbtibench.report.terminal import percent, with_interval
 
 
 def blocks(runs: Sequence[RunResult], measured: dict[str, Any]) -> list[Block]:
@@ -24,7 +24,7 @@ def blocks(runs: Sequence[RunResult], measured: dict[str, Any]) -> list[Block]:
         baselines = [percent(first.score(f"baseline/{target}/macro_f1")) for target in ("mean", *traits)]
         rows.append(["majority baseline", *setting, *baselines])
     if runs[0].traits == AXES:
-        source = "full Kaggle corpus" + " (not comparable)" * (not published.is_full_corpus(runs[0]))
+        source = "full Kaggle corpus" + (" (not comparable)" if not published.is_full_corpus(runs[0]) else "")
         for name, figures in published.LEADERBOARD.items():
             cells = [percent(figures.get(target)) for target in ("mean", *traits)]
             rows.append([f"{name} (published)", source, "published", *cells])

@@ -1,0 +1,3 @@
+name: my_model
+_target_: my_model.Centroid
+sharpness: 20
