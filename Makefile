@@ -21,7 +21,8 @@ neural: .venv/.neural
 
 # Uses whatever is installed for $(PYTHON): a GPU machine often has its own stack, and no network.
 gpu-check:
-	$(PYTHON) -m benchmarks.gpu
+	$(PYTHON) -m pytest -q --tb=short -m gpu $$(grep -l mark.gpu tests/*.py)
+	$(PYTHON) -m benchmarks gpu neural
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml \

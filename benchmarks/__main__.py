@@ -1,43 +1,56 @@
-"""Runs the benchmarks, and prints one Markdown table."""
+"""Times every feature, beside its peer where it has one, and prints Markdown tables."""
 
 import argparse
-import pkgutil
-import subprocess
+import importlib
+import secrets
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.harness import ROOT, Setup, print_header
+from benchmarks import table
+from benchmarks.harness import ROOT, Setup
+from mbtibench.backend.devices import gpu_names
 from mbtibench.experiment.provenance import hardware
 
-SECTIONS = {
-    "text": "text:run",
-    "sweep": "sweep:run",
-    "nested": "nested:run",
-    "fusion": "fusion:run",
-    "growth": "fusion:growth",
-    "intervals": "intervals:run",
-    "startup": "interfaces:startup",
-    "sizes": "interfaces:sizes",
+SECTIONS = {  # a module's name, and the libraries that it needs beyond NumPy, Arrow and scikit-learn
+    "text": ("polars", "nltk"),
+    "sweep": ("hydra", "mlflow", "xgboost"),
+    "study": ("matplotlib", "xgboost"),
+    "nested": (),
+    "fusion_speed": (),
+    "intervals": (),
+    "neural": ("torch", "pytorch_lightning", "transformers"),
+    "startup": ("hydra", "mlflow", "xgboost"),
+    "interfaces": ("hydra", "mlflow", "xgboost"),
+    "gpu": (),
 }
-OWN_TABLES = {"studies": "kaggle_1586.csv", "neural": "kaggle_3045.csv"}
 
-parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-parser.add_argument("sections", nargs="*", help=f"any of {', '.join([*SECTIONS, *OWN_TABLES])}; default: all")
-parser.add_argument("--quick", action="store_true", help="fewer sizes and repeats")
-parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", help="the folder of the real corpora")
-options = parser.parse_args()
-chosen = options.sections or [*SECTIONS, *OWN_TABLES]
-if unknown := set(chosen) - {*SECTIONS, *OWN_TABLES}:
-    parser.error(f"no such section: {', '.join(unknown)}")
 
-print(hardware())
-print_header()
-with tempfile.TemporaryDirectory() as scratch:
-    for name in chosen:
-        if name in SECTIONS:
-            pkgutil.resolve_name(f"benchmarks.{SECTIONS[name]}")(Setup(options.data, Path(scratch), options.quick))
-        else:
-            file = options.data / OWN_TABLES[name]
-            flags = ["--quick"] * options.quick + ["--data", str(file)] * file.exists()
-            subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *flags], cwd=ROOT, check=True)
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
+    parser.add_argument("--quick", action="store_true", help="small sizes and few repeats, in a few minutes")
+    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", help="the folder of the real corpora")
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="of synthetic data; default: fresh")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")
+    if "gpu" in options.sections and not gpu_names():
+        parser.error("no CUDA GPU was found")
+
+    print(f"{hardware()}, Python {sys.version.split()[0]}, --seed {options.seed}")
+    with tempfile.TemporaryDirectory() as scratch:
+        setup = Setup(options.data.absolute(), Path(scratch), options.quick, options.seed)
+        for name in options.sections or SECTIONS:
+            print(f"\n## {name}\n", flush=True)
+            if missing := [library for library in SECTIONS[name] if not find_spec(library)]:
+                print(f"Skipped for want of {', '.join(missing)}.")
+            else:
+                importlib.import_module(f"benchmarks.{name}").run(setup)
+    if table.disagreements:
+        print(f"\nResults disagree in {len(table.disagreements)} rows, marked FAILED.")
+    return int(bool(table.disagreements))
+
+
+sys.exit(main())

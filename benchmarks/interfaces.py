@@ -1,35 +1,95 @@
-"""Start-up, and the same job through each interface at each size."""
+"""Every model and command at every size that suits it, as whole processes that start from the file.
 
+A cell holds one run's seconds and its peak memory in GB.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks.harness import Setup, measure, process, report
+from benchmarks import table
+from benchmarks.harness import SIZES, Finished, Setup, command, measure, python
+from mbtibench import store
+from mbtibench.core import presets
+from mbtibench.experiment.studies.base import is_network
+from mbtibench.features.hub import has_neural
 
-CLI = ("-m", "mbtibench")
-API = "import mbtibench, sys; mbtibench.run(mbtibench.load(sys.argv[1]), model='logistic')"
+# Past these sizes, a model takes more than a few minutes on two cores. Networks are timed by their steps elsewhere.
+LARGEST = {"svm": 3045, "best_per_axis": 3045, "tree": 8675, "forest": 8675, "majority": 8675, "naive_bayes": 8675}
+LARGEST_NETWORK = LARGEST_STUDY = 40
+NO_EMBEDDINGS = "features.embeddings=false"
+CALLS = {
+    "audit": "import sys, mbtibench as m; m.audit(m.load(sys.argv[1]))",
+    "predict": "import sys, mbtibench as m; m.predict(sys.argv[2], m.load(sys.argv[1]))",
+}
 
 
-def startup(setup: Setup) -> None:
-    sides = [
-        partial(process, "-c", "import hydra"),
-        partial(process, *CLI, "--help"),
-        partial(process, *CLI, "model=tre", status=2),
-        partial(process, *CLI, "model.max_depth=0", status=2),
-    ]
-    hydra, *ours = measure(*sides, repeats=5)
-    for work, timing in zip(("`--help`", "an unknown model", "a bad value"), ours, strict=True):
-        report(f"{work}; `import hydra`", "", timing, hydra, 0.5)
+@dataclass
+class Column:
+    """The timings at one size."""
+
+    setup: Setup
+    authors: int
+    cells: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.path, self.title = self.setup.file(self.authors)
+        self.data, self.runs = f"data.path={self.path}", self.setup.new_folder()
+
+    def time(self, work: str, *sides: Callable[[], Finished]) -> list[Finished]:
+        timings = measure(*sides, turns=1)
+        self.cells[work] = " / ".join(f"{each.median:.1f} ({each.megabytes / 1000:.1f})" for each in timings)
+        return [each.value for each in timings]
+
+    def models(self, names: list[str]) -> None:
+        scores: dict[str, list[float]] = {}
+        for name in names:
+            folder, own = self.setup.new_folder(), [NO_EMBEDDINGS] if name == "fusion" else []
+            by_command = partial(command, self.data, f"model={name}", *own, f"output_dir={folder}")
+            called, _ = self.time(
+                f"{name}: Python / command", partial(python, "-m", "benchmarks.one_job", self.path, name), by_command
+            )
+            scores[name] = [float(called.output.split()[-1]), store.load_all(folder)[0].metrics["mean/macro_f1"]]
+        swept = ",".join(name for name in names if name != "fusion")  # its setting would not fit the others
+        self.time(
+            "sweep of those but fusion", partial(command, "-m", self.data, f"model={swept}", f"output_dir={self.runs}")
+        )
+        for run in store.load_all(self.runs):
+            scores[run.model_name].append(run.metrics["mean/macro_f1"])
+        same = all(max(values) == min(values) for values in scores.values())
+        self.cells["scores through the three"] = table.agree(same, "equal")
+
+    def commands(self) -> None:
+        [run], folder = self.runs.glob("logistic-axes-*"), self.setup.new_folder()
+        for verb, arguments in {"audit": [self.path], "predict": [run, self.path, "--json"]}.items():
+            by_call = partial(python, "-c", CALLS[verb], self.path, run)
+            self.time(f"{verb} a file: Python / command", by_call, partial(command, verb, *arguments))
+        self.time("export", partial(command, "export", self.path, folder / "masked.csv"))
+        self.time("score", partial(command, "score", self.path, run / store.PREDICTIONS, f"output_dir={folder}"))
+        self.time("report of the sweep", partial(command, "report", self.runs))
+        (self.runs / "mlflow.db").unlink()
+        self.time("sync of the sweep", partial(command, "sync", self.runs))
+
+    def studies(self) -> None:
+        for name in presets.options("experiment"):
+            settings = f"experiment={name}", "experiment.networks=false", f"output_dir={self.setup.new_folder()}"
+            self.time(f"{name}, no networks", partial(command, self.data, *settings))
 
 
-def sizes(setup: Setup) -> None:
-    for authors in (40, 3045) if setup.quick else (40, 3045, 8675, 87_000):
-        path, size = setup.file(authors)
-        job = (f"data.path={path}", f"output_dir={setup.scratch}/sizes-{authors}")
-        commands = {
-            "logistic, Python API": ("-c", API, path),
-            "logistic, command line, new MLflow store": (*CLI, *job, "model=logistic"),
-            "linear, naive Bayes and XGBoost, sweep": (*CLI, "-m", *job, "model=linear,naive_bayes,xgboost"),
-        }
-        if authors <= 8675:
-            commands["audit"] = (*CLI, "audit", path)
-        for work, arguments in commands.items():
-            report(work, size, *measure(partial(process, *arguments), repeats=1))
+def run(setup: Setup) -> None:
+    columns = [Column(setup, authors) for authors in (SIZES[:1] if setup.quick else SIZES)]
+    for column in columns:
+        names = ["logistic", "xgboost"] if setup.quick else presets.options("model")
+        column.models([name for name in names if column.authors <= _largest(name)])
+        column.commands()
+        if column.authors <= LARGEST_STUDY and not setup.quick:
+            column.studies()
+    table.header(["seconds (GB)", *(column.title for column in columns)])
+    for work in columns[0].cells:
+        table.row(work, *(column.cells.get(work, "") for column in columns))
+
+
+def _largest(name: str) -> int:
+    if is_network(name):
+        return LARGEST_NETWORK if has_neural() else 0
+    return LARGEST.get(name, SIZES[-1])

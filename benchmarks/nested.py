@@ -11,7 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import mbtibench
-from benchmarks.harness import Setup, agree, measure, report
+from benchmarks import table
+from benchmarks.harness import Setup, measure
 from mbtibench.evaluation.metrics import confusion, macro_f1
 from mbtibench.experiment.api import make_job
 from mbtibench.text.tokenize import tokenize
@@ -29,7 +30,7 @@ PEERS = {
 }
 
 
-def peer(model, texts, y, folds):
+def peer(model: str, texts: np.ndarray, y: np.ndarray, folds: int) -> list[int]:
     vectorizer, estimator, setting, values, _ = PEERS[model]
     decisions = []
     for row in range(folds):
@@ -48,6 +49,7 @@ def peer(model, texts, y, folds):
 
 
 def run(setup: Setup) -> None:
+    table.header()
     sizes = [("naive_bayes", 40, 4), ("svm", 40, 4)] + [("naive_bayes", 286, 1), ("svm", 100, 1)] * (not setup.quick)
     for model, authors, folds in sizes:
         corpus, size = setup.corpus(authors)
@@ -65,16 +67,10 @@ def run(setup: Setup) -> None:
             features={"max_features": None},
         )
         peer(model, texts[:12], np.arange(12) % 2, 1)  # starts its worker processes
-        mine, theirs = measure(
-            ours, partial(peer, model, texts, corpus.labels[:, AXIS], folds), repeats=3 if authors < 50 else 1
-        )
-        theirs.seconds = [seconds * 4 * authors / folds for seconds in theirs.seconds]
-        check = agree(mine.value.predictions.decisions[:folds, AXIS].tolist() == theirs.value, "same decisions")
-        report(
-            f"nested leave-one-out, {model}; peer scaled from {folds} of {4 * authors} fits",
-            size,
-            mine,
-            theirs,
-            target,
-            check,
+        part = partial(peer, model, texts, corpus.labels[:, AXIS], folds)
+        mine, theirs = measure(ours, part, turns=3 if authors < 50 else 2)
+        same = mine.value.predictions.decisions[:folds, AXIS].tolist() == theirs.value
+        name, theirs = f"`GridSearchCV`, from {folds} of {4 * authors:,} fits", theirs.scaled(4 * authors / folds)
+        table.versus(
+            f"nested leave-one-out, {model}", size, mine, name, theirs, target, table.agree(same, "same decisions")
         )

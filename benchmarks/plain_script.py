@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -43,7 +44,7 @@ def main(path: str, split_path: str, seed: int, boosting: dict[str, float]) -> N
         "logistic": LogisticRegression(class_weight="balanced", max_iter=1000),
     }
 
-    def fit_predict(model, labels: np.ndarray) -> np.ndarray:
+    def fit_predict(model: BaseEstimator, labels: np.ndarray) -> np.ndarray:
         classes, encoded = np.unique(labels[~is_test], return_inverse=True)
         if isinstance(model, XGBClassifier):  # it keeps the objective of its last fit
             model = XGBClassifier(random_state=seed, **boosting)

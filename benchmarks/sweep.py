@@ -1,56 +1,60 @@
 """Six fast models on two tasks, as whole processes, beside the plain script on the same splits."""
 
 import json
-from collections import defaultdict
+from functools import partial
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Setup, Timing, agree, measure, process, report
+from benchmarks import table
+from benchmarks.harness import Finished, Setup, command, measure, python
 from mbtibench import store
 from mbtibench.core import presets
+from mbtibench.experiment.api import make_job
+from mbtibench.experiment.folds import make_split
 
-SWEEP = ("-m", "mbtibench", "-m", "model=majority,tree,forest,xgboost,linear,logistic", "task=axes,types")
+SWEEP = ("-m", "model=majority,tree,forest,xgboost,linear,logistic", "task=axes,types")
 
 
 def run(setup: Setup) -> None:
-    path, size = setup.file(3045)
-    defaults = presets.compose(model="xgboost")["model"]
-    our_boosting = {"max_bin": defaults["bins"], "colsample_bytree": defaults["feature_share"]}
-    timings, scores = defaultdict(Timing), defaultdict(list)
+    table.header()
+    boosting = presets.compose(model="xgboost")["model"]
+    equal = {
+        "script, equal settings": ({"max_bin": boosting["bins"], "colsample_bytree": boosting["feature_share"]}, 1)
+    }
+    both = equal | {"script, its defaults": ({}, 5)}
+    for authors, seeds, peers in (
+        [(286, 1, equal)] if setup.quick else [(40, 3, both), (3045, 3, both), (8675, 1, equal)]
+    ):
+        _compare(setup, authors, seeds, peers)
 
-    def timed(name, *arguments):
-        [timing] = measure(lambda: process(*arguments), repeats=1)
-        timings[name].seconds += timing.seconds
-        timings[name].megabytes = max(timings[name].megabytes, timing.megabytes)
-        return timing.value.output
 
-    for seed in range(1 if setup.quick else 3):
-        folder, split = setup.scratch / f"sweep-{seed}", setup.scratch / "split.npy"
-        timed("ours", *SWEEP, f"data.path={path}", "text.mask=published", f"seed={seed}", f"output_dir={folder}")
-        runs = store.load_all(folder)
-        np.save(split, runs[0].predictions.folds >= 0)
-        scores["ours"].append({f"{run.model_name} {run.task_name}": run.metrics["mean/macro_f1"] for run in runs})
-        for name, boosting in (("library defaults", {}), ("our settings", our_boosting)):
-            output = timed(name, "-m", "benchmarks.plain_script", path, split, seed, json.dumps(boosting))
-            scores[name].append(json.loads(output.splitlines()[-1]))
+def _compare(setup: Setup, authors: int, seeds: int, peers: dict[str, tuple[dict[str, float], int]]) -> None:
+    """Each turn has a seed of its own."""
+    (path, size), (corpus, _), folder = setup.file(authors), setup.corpus(authors), setup.new_folder()
+    for seed in range(seeds):
+        [fold] = make_split(corpus, make_job(seed=seed).protocol).folds
+        np.save(folder / f"{seed}.npy", np.isin(np.arange(authors), fold.test))
 
-    means = {side: {job: 100 * np.mean([s[job] for s in seeds]) for job in seeds[0]} for side, seeds in scores.items()}
-    for name, target in (("library defaults", 5), ("our settings", 1)):
-        worst = min(means["ours"][job] - means[name][job] for job in means["ours"])
-        check = agree(worst >= -1, f"worst macro-F1 difference {worst:+.1f}")
-        report(f"sweep; script with XGBoost at {name}", size, timings["ours"], timings[name], target, check)
+    def ours(seed: count) -> Finished:
+        settings = f"data.path={path}", "text.mask=published", f"seed={(turn := next(seed))}"
+        return command(*SWEEP, *settings, f"output_dir={folder / str(turn)}")
 
-    again = (*SWEEP, f"data.path={path}", f"output_dir={setup.scratch / 'sweep-strict'}")
-    report("the same sweep under `strict`", size, *measure(lambda: process(*again), repeats=1))
-    [repeat] = measure(lambda: process(*again))
-    report(
-        "repeating it", size, repeat, None, 2, agree(repeat.value.output.count("finished before") == 12, "all skipped")
-    )
-    for model in ("linear", "xgboost"):
-        [folder] = (setup.scratch / "sweep-strict").glob(f"{model}-axes-*")
-        [timing] = measure(
-            lambda folder=folder: process("-m", "mbtibench", "predict", folder, "--text", "a quiet night in")
-        )
-        report(f"`predict` of one text, {model}", "1", timing, None, 2)
-    for job in means["ours"]:
-        print(f"  macro-F1, {job}: " + ", ".join(f"{side} {values[job]:.1f}" for side, values in means.items()))
+    def script(boosting: dict[str, float], seed: count) -> Finished:
+        turn = next(seed)
+        return python("-m", "benchmarks.plain_script", path, folder / f"{turn}.npy", turn, json.dumps(boosting))
+
+    scripts = [partial(script, boosting, count()) for boosting, _ in peers.values()]
+    mine, *theirs = measure(partial(ours, count()), *scripts, turns=seeds)
+    our_scores = [_scores(folder / str(seed)) for seed in range(seeds)]
+    for (peer, (_, target)), timing in zip(peers.items(), theirs, strict=True):
+        scores = [json.loads(finished.output.splitlines()[-1]) for finished in timing.values]
+        gaps = [np.mean([a[job] - b[job] for a, b in zip(our_scores, scores, strict=True)]) for job in scores[0]]
+        noise = 1 / np.sqrt(authors * seeds)  # about two standard errors of a difference between two forests
+        check = table.agree(min(gaps) > -noise, f"macro-F1 {100 * min(gaps):+.1f} to {100 * max(gaps):+.1f}")
+        table.versus("six models × two tasks", size, mine, peer, timing, target, check)
+
+
+def _scores(folder: Path) -> dict[str, float]:
+    return {f"{run.model_name} {run.task_name}": run.metrics["mean/macro_f1"] for run in store.load_all(folder)}

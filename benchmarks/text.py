@@ -10,13 +10,17 @@ from nltk.stem import PorterStemmer
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
-from benchmarks.harness import Setup, agree, measure, report, texts_of
+from benchmarks import table
+from benchmarks.harness import SIZES, Setup, measure, texts_of
 from benchmarks.plain_script import HANDLE, LINK, TYPE_CODE, WORD, clean
 from mbtibench.backend.devices import HOST
+from mbtibench.core.corpus import Corpus
 from mbtibench.experiment.api import make_job
 from mbtibench.features.bag import Bag
+from mbtibench.text.settings import TextSettings
 from mbtibench.text.tokenize import tokenize
 
+Vectors = tuple[sparse.csr_matrix, list[str]]  # with the words of their columns
 OPTIONS = {"sublinear_tf": True, "dtype": np.float32}
 
 
@@ -25,23 +29,24 @@ def features(authors: int) -> int:
     return 2000 if authors > 100 else 10**6
 
 
-def ours(corpus, **text):
+def ours(corpus: Corpus, text: TextSettings) -> Vectors:
     bag = Bag("sublinear_tfidf", features(len(corpus)), 1)
     # A copy, so that the text is hashed again.
-    matrix = bag.fit_transform(tokenize(replace(corpus), make_job(text=text).text), np.arange(len(corpus)), HOST)
+    matrix = bag.fit_transform(tokenize(replace(corpus), text), np.arange(len(corpus)), HOST)
     return matrix, bag.names()
 
 
-def script(texts, stem=False):
-    stemmer = cache(lambda word: PorterStemmer.stem(porter, word).rstrip("'"))
+def stemming_script(texts: list[str]) -> Vectors:
     porter, find = PorterStemmer(PorterStemmer.ORIGINAL_ALGORITHM), re.compile(WORD).findall
-    analyzer = (lambda text: [stem for word in find(text) if (stem := stemmer(word))]) if stem else find
-    vectorizer = TfidfVectorizer(analyzer=analyzer, max_features=features(len(texts)), **OPTIONS)
-    return vectorizer.fit_transform(map(clean, texts)), list(vectorizer.get_feature_names_out())
+    stem = cache(lambda word: porter.stem(word).rstrip("'"))
+    vectorizer = TfidfVectorizer(
+        analyzer=lambda text: filter(None, map(stem, find(clean(text)))), max_features=features(len(texts)), **OPTIONS
+    )
+    return vectorizer.fit_transform(texts), list(vectorizer.get_feature_names_out())
 
 
-def one_pass(texts):
-    """One regular expression skips the links and finds the words; type codes that stand alone are stop words."""
+def one_pass(texts: list[str]) -> Vectors:
+    """One regular expression skips links and type codes, and finds the words."""
     find = re.compile(f"{LINK}|{HANDLE}|{TYPE_CODE}|({WORD})").findall
     vectorizer = TfidfVectorizer(
         analyzer=lambda text: filter(None, find(text.lower().replace("\u2019", "'"))),
@@ -51,7 +56,7 @@ def one_pass(texts):
     return vectorizer.fit_transform(texts), list(vectorizer.get_feature_names_out())
 
 
-def with_polars(frame):
+def with_polars(frame: pl.DataFrame) -> Vectors:
     text = pl.col("text").str.to_lowercase().str.replace_all("\u2019", "'", literal=True)
     words = text.str.replace_all(f"{LINK}|{HANDLE}|{TYPE_CODE}", "").str.extract_all(WORD)
     counts = frame.lazy().with_row_index().select("index", word=words).explode("word").drop_nulls()
@@ -64,32 +69,31 @@ def with_polars(frame):
     return TfidfTransformer(sublinear_tf=True).fit_transform(matrix), vocabulary["word"].to_list()
 
 
-def similar(first, second) -> str:
+def similar(first: Vectors, second: Vectors) -> str:
     """The peers' shorter patterns treat a few odd tokens differently."""
     _, ours_at, theirs_at = np.intersect1d(first[1], second[1], return_indices=True)
-    cosine = first[0][:, ours_at].multiply(second[0][:, theirs_at]).sum() / first[0].shape[0]
-    return agree(cosine > 0.95, f"mean row cosine {cosine:.3f}")
+    cosine = first[0][:, ours_at].multiply(second[0][:, theirs_at]).data.sum(dtype=np.float64) / first[0].shape[0]
+    return table.agree(cosine > 0.98, f"row cosine {cosine:.3f}")
 
 
 def run(setup: Setup) -> None:
-    for authors in (3045,) if setup.quick else (40, 3045, 8675):
+    table.header()
+    published, strict = make_job(text={"mask": "published"}).text, make_job().text
+    for authors, turns in [(3045, 3)] if setup.quick else zip(SIZES, (9, 9, 5, 2), strict=True):
         corpus, size = setup.corpus(authors)
         texts = texts_of(corpus)
         sides = {
-            "published": partial(ours, corpus, mask="published"),
-            "strict": partial(ours, corpus),
-            "stemmed": partial(ours, corpus, mask="published", stem=True),
-            "script": partial(script, texts),
-            "script stemmed": partial(script, texts, stem=True),
-            "one pass": partial(one_pass, texts),
+            "published": partial(ours, corpus, published),
+            "scikit-learn, one pass": partial(one_pass, texts),
             "polars": partial(with_polars, pl.DataFrame({"text": texts})),
         }
-        timed = dict(zip(sides, measure(*sides.values(), repeats=5 if authors == 3045 else 2), strict=True))
-        for work, mine, theirs, target in [
-            ("text to TF-IDF; plain script", "published", "script", 4),
-            ("with stemming; plain script, memoised", "stemmed", "script stemmed", 4),
-            ("text to TF-IDF; scikit-learn in one pass", "published", "one pass", 5),
-            ("text to TF-IDF; polars", "published", "polars", 2),
-            ("with `strict`; plain script with its lighter mask", "strict", "script", 4),
-        ]:
-            report(work, size, timed[mine], timed[theirs], target, similar(timed[mine].value, timed[theirs].value))
+        rows = [("published", "scikit-learn, one pass", 5), ("published", "polars", 2)]
+        if authors == 3045:
+            sides["strict"] = partial(ours, corpus, strict)
+            sides["stemmed"] = partial(ours, corpus, replace(published, stem=True))
+            sides["scikit-learn, NLTK memoised"] = partial(stemming_script, texts)
+            rows += [("strict", "scikit-learn, one pass", 4), ("stemmed", "scikit-learn, NLTK memoised", 4)]
+        times = dict(zip(sides, measure(*sides.values(), turns=turns, warm_up=authors < 10_000), strict=True))
+        for mine, peer, target in rows:
+            check = similar(times[mine].value, times[peer].value)
+            table.versus(f"text to TF-IDF, {mine}", size, times[mine], peer, times[peer], target, check)

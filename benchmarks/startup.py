@@ -1,0 +1,42 @@
+"""Commands that should answer at once, as whole processes."""
+
+from functools import partial
+
+from benchmarks import table
+from benchmarks.harness import Setup, command, measure, python
+from benchmarks.sweep import SWEEP
+from mbtibench import store
+from mbtibench.features.hub import has_neural
+
+MISTAKES = {  # each with a word of its message
+    "model=tre": "choose from",
+    "model.depth=3": "not a setting",
+    "text.mask=all": "not valid",
+    "model.max_depth=0": "not valid",
+}
+LIMIT_SECONDS = 2
+
+
+def run(setup: Setup) -> None:
+    table.header()
+    sides = [partial(command, "--help"), *(partial(command, mistake, status=2) for mistake in MISTAKES)]
+    hydra, *ours = measure(partial(python, "-c", "import hydra"), *sides, turns=3 if setup.quick else 9, warm_up=True)
+    for (argument, word), timing in zip(({"--help": "KEY=VALUE"} | MISTAKES).items(), ours, strict=True):
+        check = table.agree(word in timing.value.output, "right message")
+        table.versus(f"`{argument}`", "", timing, "`import hydra`", hydra, 0.5, check)
+
+    (path, size), folder = setup.file(286 if setup.quick else 3045), setup.new_folder()
+    sweep = partial(command, *SWEEP, f"data.path={path}", f"output_dir={folder}")
+    [repeat] = measure(sweep, warm_up=True)
+    check = table.agree(repeat.value.output.count("finished before") == 12, "all 12 skipped")
+    table.within("repeating a finished sweep", size, repeat, LIMIT_SECONDS, check)
+
+    job = f"data.path={path}", f"output_dir={folder}"
+    command(*job, "model=fusion", "features.embeddings=false")
+    if has_neural() and not setup.quick:  # what a network has learnt has no bearing on the time to load it
+        command("-m", f"data.path={setup.file(40)[0]}", f"output_dir={folder}", "model=cnn,bert", "model.epochs=1")
+    for each in store.load_all(folder):
+        if each.task_name == "axes" and each.model_name in ("logistic", "forest", "xgboost", "fusion", "cnn", "bert"):
+            [timing] = measure(partial(command, "predict", each.folder, "--text", "a quiet night in with a book"))
+            check = table.agree("Measured on held-out authors" in timing.value.output, "answers")
+            table.within(f"`predict` of one text, {each.model_name}", "1", timing, LIMIT_SECONDS, check)
