@@ -1,6 +1,8 @@
 """Inputs of each size, and the timing of several sides in turn."""
 
 import csv
+import ctypes
+import gc
 import os
 import statistics
 import subprocess
@@ -18,6 +20,7 @@ from unittest import mock
 
 import numpy as np
 import psutil
+import pyarrow as pa
 
 import mbtibench
 from mbtibench import cache
@@ -101,6 +104,8 @@ def measure(*sides: Callable[[], Any], turns: int = 3, warm_up: bool = False) ->
     for turn in range(-warm_up, turns):
         for side, timing in zip(sides, timings, strict=True):
             with _cold_cache():
+                if timing.megabytes is None:
+                    _release_memory()
                 time.sleep(SETTLE_SECONDS)
                 before = psutil.Process().memory_info().rss
                 with PeakMemory() as memory:
@@ -135,6 +140,14 @@ def python(*arguments: object, status: int = 0) -> Finished:
 
 def command(*arguments: object, status: int = 0) -> Finished:
     return python("-m", "mbtibench", *arguments, status=status)
+
+
+def _release_memory() -> None:
+    """Or a side would reuse what the allocators kept from the last one, and seem to need none."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    with suppress(OSError):  # only glibc has it
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 @contextmanager

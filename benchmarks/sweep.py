@@ -25,7 +25,7 @@ def run(setup: Setup) -> None:
     }
     both = equal | {"script, its defaults": ({}, 5)}
     for authors, seeds, peers in (
-        [(286, 1, equal)] if setup.quick else [(40, 3, both), (3045, 3, both), (8675, 1, equal)]
+        [(3045, 1, equal)] if setup.quick else [(40, 3, both), (3045, 3, both), (8675, 1, equal)]
     ):
         _compare(setup, authors, seeds, peers)
 

@@ -17,7 +17,7 @@ from mbtibench.evaluation.metrics import confusion, macro_f1
 from mbtibench.experiment.folds import kept_authors
 from mbtibench.models.svm import SVM
 from tests.conftest import ROOT
-from tests.support import rows_of, words_of, write_corpus
+from tests.support import recipe, rows_of, words_of, write_corpus
 
 
 def test_every_model_and_task_sees_the_same_split_and_the_seeds_are_separate(planted):
@@ -156,11 +156,21 @@ def test_xgboosts_silent_fallback_is_recorded(planted, monkeypatch):
 def test_a_stage_that_fails_on_the_gpu_runs_on_the_cpu_unless_cuda_was_demanded(monkeypatch):
     monkeypatch.setattr(devices, "gpu_names", lambda: ("a card",))
     monkeypatch.setattr(devices, "gpu_problem", lambda library: None if library == "cuml" else "absent")
-    corpus = mbtibench.synthetic(authors=1000, posts=1)
+    corpus = mbtibench.synthetic(authors=8000, posts=1)
     ran = mbtibench.run(corpus, model="tree").devices["fit"]
     assert (ran["library"], ran["reason"][:22]) == ("sklearn", "cuml failed on the GPU")
     with pytest.raises(Exception, match=r"(?i)cupy|cuda"):
         mbtibench.run(corpus, model="tree", device="cuda")
+
+
+@pytest.mark.parametrize(("authors", "on_gpu"), [(40, set()), (3045, set()), (8675, {"xgboost", "forest", "svm"})])
+def test_auto_leaves_small_work_on_the_cpu(monkeypatch, authors, on_gpu):
+    monkeypatch.setattr(devices, "gpu_names", lambda: ("a GPU",))
+    monkeypatch.setattr(devices, "gpu_problem", lambda library: None)
+    recipes = {name: recipe(name) for name in ("xgboost", "forest", "svm", "logistic", "naive_bayes")}
+    assert {name for name, each in recipes.items() if each.new_model().place("auto", authors).on_gpu} == on_gpu
+    for embeddings, library in ((False, "scipy"), (True, "torch")):
+        assert recipe("fusion", {"embeddings": embeddings}).new_features().place("auto", authors).library == library
 
 
 def test_the_python_api_loads_neither_hydra_nor_mlflow_nor_torch():

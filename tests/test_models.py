@@ -69,6 +69,18 @@ def test_xgboost_is_the_same_with_heads_side_by_side(x, planted, monkeypatch):
     np.testing.assert_array_equal(fit("xgboost", x, y, 2, rounds=8).predict_proba(x), in_turn)
 
 
+def test_ridge_on_a_small_sample_under_a_heavy_penalty_still_tells_the_classes_apart(x, planted):
+    y = planted.labels.astype(int)
+    model = new_model("linear", penalties=[1000])
+    model.fit(x[:60], y[:60], Context(2))
+    assert (model.decide(model.predict_proba(x[60:]))[:, 2:] == y[60:, 2:]).mean() > 0.7
+
+
+def test_a_forest_of_many_types_on_few_authors_warns_of_nothing(x, recwarn):
+    new_model("forest", trees=2).fit(x[:24], np.arange(24)[:, None] % 16, Context(16))
+    assert not recwarn.list
+
+
 def test_xgboost_equals_its_own_classifier(x, task):
     from xgboost import XGBClassifier
 

@@ -56,10 +56,7 @@ class Composer:
 
     def compose(self, overrides: list[str]) -> dict[str, Any]:
         with self._explaining(overrides):
-            return plain(self._load(overrides))
-
-    def _load(self, overrides: list[str]) -> DictConfig:
-        return self._loader.load_configuration("config", overrides, RunMode.RUN, from_shell=False)
+            return plain(self._loader.load_configuration("config", overrides, RunMode.RUN, from_shell=False))
 
     @contextmanager
     def _explaining(self, overrides: list[str]) -> Iterator[None]:
@@ -79,7 +76,8 @@ class Composer:
             raise UserError(str(error).strip() or str(error.__cause__)) from None
 
     def _near(self, key: str, overrides: list[str]) -> str:
-        config = plain(self._load([o for o in overrides if o.partition("=")[0] in presets.GROUPS]))
+        chosen = dict(override.partition("=")[::2] for override in overrides)
+        config = presets.compose(**{g: chosen[g] for g in presets.GROUPS if chosen.get(g) in presets.options(g)})
         group = key.partition(".")[0]
         names = flatten({group: config[group]}) if group in config else dict.fromkeys([*presets.GROUPS, *config])
         known = ", ".join(name for name in names if not name.endswith((".name", "._target_")))

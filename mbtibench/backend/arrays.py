@@ -39,7 +39,7 @@ def to_host(array: Array) -> Array:
 
 
 def to_device(array: Array, placement: Placement) -> Array:
-    if not placement.on_gpu:
+    if not placement.on_gpu or placement.library == "torch":  # torch moves its own tensors, and CuPy may be absent
         return to_host(array)
     import cupy
     import cupyx.scipy.sparse

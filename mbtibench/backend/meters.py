@@ -53,6 +53,7 @@ class PeakMemory:
     def __exit__(self, *error: object) -> None:
         self._done.set()
         self._watcher.join()
+        self.bytes = max(self.bytes, psutil.Process().memory_info().rss)
 
     def _watch(self) -> None:
         process = psutil.Process()

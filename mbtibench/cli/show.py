@@ -94,7 +94,7 @@ def show_doctor(job: Job) -> None:
 
     authors = len(sources.load(job.data))
     placements = {"tokenize": tokenize.STAGE.place(job.device, authors)}
-    placements["vectorize"] = candidates(job.features, job.model)[0].new_features().stage.place(job.device, authors)
+    placements["vectorize"] = candidates(job.features, job.model)[0].new_features().place(job.device, authors)
     unavailable = []
     for name in presets.options("model"):
         config = presets.compose(model=name)

@@ -42,7 +42,7 @@ def identity(job: Job, corpus: Corpus | None = None) -> str:
     placements, parts = [tokenize.STAGE.place(job.device, authors)], []
     for recipe in candidates(job.features, job.model):
         features, model = recipe.new_features(), recipe.new_model()
-        placements += [features.stage.place(job.device, authors), model.place(job.device, authors)]
+        placements += [features.place(job.device, authors), model.place(job.device, authors)]
         files = [class_digest(type(part)) for part in (features, model)]
         parts.append((recipe.features, recipe.model, features.sources(), model.sources(), files))
     libraries = [placement.library for placement in placements] + ["PyStemmer", "bm25s"]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mbtibench.backend.devices import Placement, Stage
+from mbtibench.backend.devices import Placement, Request, Stage
 from mbtibench.core.arrays import Fitted
 from mbtibench.core.tokens import Tokens
 
@@ -17,6 +17,9 @@ class Features(Fitted):
     gives: ClassVar[str] = "matrix"  # must equal the model's `reads`
     stage: ClassVar[Stage] = Stage(cpu="numpy")
     folds_kept: ClassVar[int] = 5  # training matrices held in memory for the next model of a sweep
+
+    def place(self, request: Request, authors: int) -> Placement:
+        return self.stage.place(request, authors)
 
     def progress(self, label: str, done: int, total: int) -> None:
         """For long work to call. The harness puts its progress bar here."""

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 
 from mbtibench import cache
-from mbtibench.backend.devices import Placement, gpu_problem
+from mbtibench.backend.devices import Placement
 from mbtibench.core.arrays import string_bytes
 from mbtibench.core.files import digest
 from mbtibench.core.progress import Progress, silent
@@ -33,7 +33,7 @@ def author_embeddings(
 
     from mbtibench.features import encoder as run
 
-    device = "cuda" if placement.on_gpu and not gpu_problem("torch") else "cpu"
+    device = placement.device
     precision = run.fast_precision(device) if precision == "auto" else precision
     method = (revision or encoder_revision(encoder), precision, VERSION)
 

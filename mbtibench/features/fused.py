@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mbtibench.backend.arrays import Array, sparse_module, to_device
-from mbtibench.backend.devices import Placement, Stage
+from mbtibench.backend.devices import Placement, Request, Stage
 from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import column_moments
 from mbtibench.core.errors import UserError
@@ -46,8 +46,12 @@ class Fused(Features):
     embedding_weight: Probability
     encoder: str
 
-    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=2_000)
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000)
     folds_kept: ClassVar[int] = 1
+
+    def place(self, request: Request, authors: int) -> Placement:
+        # Embedding is nearly all of the work, and gains from a GPU at any size, with or without CuPy.
+        return (Stage(cpu="scipy", gpu="torch") if self._wants_embeddings() else self.stage).place(request, authors)
 
     def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
         blocks = {name: block for name, block in _new_blocks().items() if getattr(self, name)}

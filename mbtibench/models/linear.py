@@ -21,7 +21,7 @@ ABSENT = -1e4  # the bias of a class that no training row has
 class LinearModel(Model):
     """Probabilities are softmax(x @ weights + bias), with weights shaped (features, heads, classes)."""
 
-    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=8_000)
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000)
     predicts_with: ClassVar[str | None] = "scipy"
 
     def keep(self, weights: np.ndarray, bias: np.ndarray, y: np.ndarray) -> None:
@@ -52,7 +52,8 @@ class Ridge(LinearModel):
             return
         shares = targets.mean(axis=0)
         log_shares, truth = np.log(shares + 1e-9), y[solution.rows]
-        evidence = solution.held_out.reshape(-1, *shape) - shares
+        # Without its own row, a class's share is lower. Left in, that would count against the model in a small sample.
+        evidence = (solution.held_out - solution.held_out_means).reshape(-1, *shape)
         factor = fit_temperature(evidence, truth, log_shares)[:, None]
         self.keep(factor * weights, factor * (intercept - shares) + log_shares, y)
         self.decision_weights_ = best_decision_weights(softmax(factor * evidence + log_shares), truth)

@@ -22,6 +22,7 @@ class Solution:
     intercept: np.ndarray  # (targets,)
     held_out: np.ndarray  # (rows, targets): predictions for `rows`, each made without that row
     rows: np.ndarray
+    held_out_means: np.ndarray  # for each of those predictions, the mean targets of the rows that it was made from
 
 
 def solve(
@@ -72,7 +73,15 @@ def _exact(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndar
     dual = basis @ (projected / (values[:, None] + xp.asarray(penalties[chosen])))
     weights = x.T @ dual - means[:, None] * dual.sum(axis=0)
     held_out = flat - np.array(errors)[chosen, :, np.arange(len(chosen))].T
-    return Solution(to_host(weights), flat.mean(axis=0) - to_host(means @ weights), held_out, np.arange(rows))
+    intercept = flat.mean(axis=0) - to_host(means @ weights)
+    return Solution(to_host(weights), intercept, held_out, np.arange(rows), _means_of_others(flat, groups))
+
+
+def _means_of_others(targets: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    own, sizes = targets.copy(), np.ones((len(targets), 1))
+    for members in _shared_groups(groups):
+        own[members], sizes[members] = targets[members].sum(axis=0), len(members)
+    return (targets.sum(axis=0) - own) / np.maximum(len(targets) - sizes, 1)
 
 
 def _shared_groups(groups: np.ndarray | None) -> list[np.ndarray]:
@@ -103,7 +112,8 @@ def _iterative(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.
     predictions = np.array([to_host(multiplier.times(w))[fold.test] + intercept for w, intercept in trials])
     chosen = _best_penalty(predictions - flat[fold.test], targets.shape[1])
     [(weights, intercept)] = _conjugate_gradients(multiplier, flat, np.arange(len(flat)), penalties[None, chosen])
-    return Solution(to_host(weights), intercept, predictions[chosen, :, np.arange(len(chosen))].T, fold.test)
+    held_out = predictions[chosen, :, np.arange(len(chosen))].T
+    return Solution(to_host(weights), intercept, held_out, fold.test, flat[fold.train].mean(axis=0))
 
 
 def _conjugate_gradients(

@@ -1,5 +1,6 @@
 """CART and random forests. scikit-learn or cuML grows them; they are kept as arrays, and predict on any machine."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
@@ -25,7 +26,7 @@ class TreeEnsemble(Model):
     max_depth: Count | None
     min_samples_leaf: Count
 
-    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=1_000)
+    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=8_000)
     predicts_with: ClassVar[str | None] = "numpy"
 
     def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
@@ -44,6 +45,8 @@ class TreeEnsemble(Model):
             forests = [self.cuml_forest(context.seed).fit(matrix, column.astype(np.int32)) for column in compact.T]
             heads = [forest.as_sklearn().estimators_ for forest in forests]
         else:
+            # With 16 types and few authors, each tree would suspect a regression. A `with` block is not thread-safe.
+            warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%", module="sklearn")
             heads = self.grow(to_host(x).toarray(order="F"), compact, context)  # a split reads one column at a time
         self._keep([[estimator.tree_ for estimator in head] for head in heads], present, context.classes)
 

@@ -132,12 +132,12 @@ class Trainer:
 
             return cache.remembered(f"features/{features.gives}", key + placement.device, compute, features.folds_kept)
 
-        fitted, placement = self._attempt("vectorize", fit, features.stage.place)
+        fitted, placement = self._attempt("vectorize", fit, features.place)
         self.ran["vectorize"].add(placement)
         return fitted
 
     def _transform(self, features: Features, rows: np.ndarray) -> Any:
-        return self._attempt("vectorize", partial(features.transform, self.tokens, rows), features.stage.place)[0]
+        return self._attempt("vectorize", partial(features.transform, self.tokens, rows), features.place)[0]
 
     def _attempt(
         self, stage: str, work: Callable[[Placement], T], place: Callable[[Request, int], Placement]

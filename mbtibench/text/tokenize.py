@@ -14,7 +14,7 @@ from mbtibench.text.mask import MASK_VERSION
 from mbtibench.text.settings import TextSettings
 from mbtibench.text.split import split_with_arrow, split_with_frames
 
-STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=5_000)
+STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=50_000)
 ON_CPU = Placement("cpu", STAGE.cpu)
 
 

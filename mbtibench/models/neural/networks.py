@@ -32,13 +32,14 @@ class WordNetwork(nn.Module):
             return self.head(batch.mean_over_posts(per_block))
 
 
-def max_over_tokens(states: Tensor, real: Tensor) -> Tensor:
-    """(posts, width, features) to (posts, features)."""
+def max_over_tokens(states: Tensor, real: Tensor, axis: int = 1) -> Tensor:
+    """(posts, width, features) to (posts, features). With `axis=0`, the width comes first."""
     states = states + torch.where(real, 0, -torch.inf).to(states.dtype)[..., None]
     if states.is_cuda:
-        return states.max(dim=1).values
-    # On a CPU, image pooling is vectorised over the features and `max` is not.
-    return functional.max_pool2d(states.transpose(1, 2)[:, :, None], (1, states.shape[1])).flatten(1)
+        return states.max(dim=axis).values
+    # On a CPU, pooling a channels-last image is vectorised over the features, and `max` is not.
+    image = (states[:, :, None] if axis else states[None]).permute(0, 3, 1, 2)
+    return functional.max_pool2d(image, (image.shape[2], 1)).permute(0, 2, 3, 1).reshape(-1, states.shape[2])
 
 
 class CNN(WordNetwork):
@@ -68,16 +69,16 @@ class CNN(WordNetwork):
 class BiLSTM(WordNetwork):
     def __init__(self, vectors: Tensor, outputs: int, hidden_size: int, dropout: float) -> None:
         super().__init__(vectors, 2 * hidden_size, outputs, dropout)
-        self.directions = nn.ModuleList(nn.LSTM(vectors.shape[1], hidden_size, batch_first=True) for _ in range(2))
+        self.directions = nn.ModuleList(nn.LSTM(vectors.shape[1], hidden_size) for _ in range(2))
 
     def forward(self, batch: Batch) -> Tensor:
         # The second LSTM reads each post reversed, so padding comes last for both. Packed sequences would do the
-        # same, but they miss the fused kernels.
-        words = self.embed([ids for block in batch.blocks for ids in (block.ids, _reversed(*block))])
+        # same, but they miss the fused kernels. Those want (width, posts, features), which then needs no copy.
+        words = self.embed([ids.T for block in batch.blocks for ids in (block.ids, _reversed(*block))])
         posts = []
         for number, block in enumerate(batch.blocks):
             states = [self._read(lstm, words[2 * number + side]) for side, lstm in enumerate(self.directions)]
-            posts.append(torch.cat([max_over_tokens(side, block.real) for side in states], dim=1))
+            posts.append(torch.cat([max_over_tokens(side, block.real.T, axis=0) for side in states], dim=1))
         return self.classify(batch, posts)
 
     @staticmethod
