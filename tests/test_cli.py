@@ -237,8 +237,15 @@ def test_a_users_model_is_known_to_help_searches_studies_and_python(cli, monkeyp
 
     by_object, by_name = (mbtibench.run(planted, model=model, task="types") for model in (Centroid(), "my_model"))
     assert by_object.metrics == by_name.metrics and by_object.metrics["mean/macro_f1"] > 0.7
-    with pytest.raises(mbtibench.UserError, match="an instance"):
-        mbtibench.run(planted, model=Centroid)
+    assert mbtibench.run(planted, model=Centroid(np.float64(3))).config["model"]["sharpness"] == 3
+
+    class Undeclared(Centroid):
+        def __init__(self, other):
+            self.other = other
+
+    for model in (Centroid, Undeclared(1)):
+        with pytest.raises(mbtibench.UserError, match="an instance"):
+            mbtibench.run(planted, model=model)
 
 
 @pytest.mark.usefixtures("no_mlflow")

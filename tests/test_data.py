@@ -50,6 +50,10 @@ WRITERS = {
     "wide.csv": lambda p: write_csv(
         p, [("Post 1", "type", "post_2", "post3", "comment"), *((t[0], c, t[1], "", "ok") for c, t in AUTHORS)]
     ),
+    "repeats.csv": lambda p: write_csv(p, [("type", "post", "post.1"), *((c, *t) for c, t in AUTHORS)]),
+    "objects.json": lambda p: p.write_text(
+        json.dumps([{"type": c, "posts": [{"Text": post, "date": "2020"} for post in t]} for c, t in AUTHORS])
+    ),
     "lists.csv": lambda p: write_csv(
         p, [("MBTI Result", "text", "paid"), *((c, t, len(c + t[0]) % 2) for c, t in AUTHORS)]
     ),
@@ -95,6 +99,9 @@ def test_any_text_survives_a_csv(tmp_path_factory, texts):
         ("a.json", '[{"type": "INFP", "text": "hi"}', "not valid JSON"),
         ("a.json", "[]", "is empty"),
         ("a.csv", "type,text,post_1,post_2\nINFP,hi,ho,he\n", "post_N.*data.text_column"),
+        ("a.json", '{"type": {"0": "INFP"}, "posts": {"0": "hi"}}', "orient"),
+        ("a.json", '[{"type": "INFP", "posts": [{"said": "hi"}]}]', "fields.*said"),
+        ("a.csv", f"type,post,{','.join(f'post_{n}' for n in range(20))}\nINFP{',hi' * 21}\n", "data.text_column"),
         ("a.tsv", 'type\tposts\nINFP\t"hi, he said\nINTJ\the is 6 foot 2"\n', "row 2: a stray quotation mark"),
         pytest.param(
             "a.csv", "nick,type,text\n" + "a,INFP,hi\nb,INFP,ho\nc,INTJ,he\n" * 6, "'nick'.*author_column", id="nick"
@@ -121,7 +128,8 @@ def test_posts_are_what_splitting_and_stripping_give(texts):
 
 def test_a_stem_picks_numbered_columns(tmp_path):
     path = write_csv(tmp_path / "a.csv", [("type", "text", "q1", "q2"), ("INFP", "other", "one", "two")])
-    assert rows_of(mbtibench.load(path, text_column="q")) == [("INFP", ["one", "two"])]
+    for named in ("q", "q_N", ["Q1", "q2"]):
+        assert rows_of(mbtibench.load(path, text_column=named)) == [("INFP", ["one", "two"])]
 
 
 def test_a_file_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):

@@ -48,9 +48,14 @@ def compose(**choices: Any) -> dict[str, Any]:
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for key, value in changes.items():
-        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both else str(value) if isinstance(value, Path) else value
+        below = result[key] if isinstance(result.get(key), Mapping) else {}
+        result[key] = merged(below, value) if isinstance(value, Mapping) else _plain(value)
     return result
+
+
+def _plain(value: Any) -> Any:
+    """Paths, and NumPy's numbers and arrays, as YAML would give them."""
+    return str(value) if isinstance(value, Path) else value.tolist() if hasattr(value, "tolist") else value
 
 
 def _as_settings(group: str, value: Any) -> Mapping[str, Any] | None:
@@ -58,11 +63,14 @@ def _as_settings(group: str, value: Any) -> Mapping[str, Any] | None:
         return {"name": value}
     if value is None or isinstance(value, Mapping):
         return value
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        cls = type(value)
-        settings = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
-        return {"name": cls.__name__.lower(), "_target_": f"{cls.__module__}.{cls.__qualname__}", **settings}
-    raise UserError(f"{group} takes a name, a mapping of settings, or an instance of your own class; got {value!r}")
+    cls = type(value)
+    if "__dataclass_fields__" not in vars(cls):  # only fields are carried over, so any other state would be lost
+        raise UserError(
+            f"{group} takes a name, a mapping of settings, or an instance of your own class with @dataclass above it; "
+            f"got {value!r}. docs/models.md also shows how to add a scikit-learn estimator"
+        )
+    settings = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+    return {"name": cls.__name__.lower(), "_target_": f"{cls.__module__}.{cls.__qualname__}", **settings}
 
 
 def _pairs(default: str | dict[str, Any]) -> Iterable[tuple[str, Any]]:

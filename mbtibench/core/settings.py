@@ -108,7 +108,9 @@ def locate(target: Any, where: str, base: type[T]) -> type[T]:
     try:
         found = getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"{where}._target_={target} cannot be imported ({error}); is it on PYTHONPATH?") from None
+        is_private = module == "__main__" or "<locals>" in module
+        remedy = "define it at the top level of a module of its own" if is_private else "is it on PYTHONPATH?"
+        raise UserError(f"{where}._target_={target} cannot be imported ({error}); {remedy}") from None
     if not (isinstance(found, type) and issubclass(found, base)):
         raise UserError(f"{where}._target_={target} is not a subclass of {base.__module__}.{base.__name__}")
     return found

@@ -151,11 +151,13 @@ def _json_records(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, dict
         try:
             value = json.loads(piece) if piece.strip() else {}
         except (ValueError, RecursionError) as error:
-            where = f" is not valid JSON ({error})" if is_array else f", row {number}: not a JSON object"
+            where = f" is not valid JSON ({error})" if is_array else f", row {number}: not a whole JSON object"
             raise UserError(f"{name}{where}; write one array of objects, or one whole object per line") from None
         for row, record in enumerate(value, 1) if is_array else [(number, value)]:
             if not isinstance(record, dict):
                 raise UserError(f"{name}, row {row}: not a JSON object")
+            if record and all(isinstance(cells, dict) and "0" in cells for cells in record.values()):
+                raise UserError(f'{name} holds columns, not rows; from pandas, save it with orient="records"')
             yield row, record
 
 

@@ -16,6 +16,7 @@ from mbtibench.core.errors import UserError
 from mbtibench.core.parallel import in_threads
 from mbtibench.data.files import Table, as_text, column_key
 
+Named = str | tuple[str, ...] | None  # data.text_column
 TEXT_COLUMNS = ("posts", "text", "body", "comment", "post", "comments", "essay", "tweet", "tweets", "content")
 SEPARATOR = "|||"
 CHARACTERS_AT_ONCE = 2_000_000
@@ -23,26 +24,34 @@ _NUMBER = re.compile(r"[ _.#-]*\d+$")
 _WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))  # what `str.strip` removes
 
 
-def text_candidates(header: Iterable[str], named: str | None) -> dict[str, list[str]]:
-    """The columns that may hold the text. Numbered ones, such as post_1 and post_2, go together."""
-    names, header = [column_key(named)] if named else TEXT_COLUMNS, list(header)
-    found = {name: [name] for name in names if name in header}
-    if not (named and found):
-        for column in header:
-            if (stem := _NUMBER.sub("", column)) != column and stem in names:
-                found.setdefault(f"{stem}_N", []).append(column)
+def text_candidates(header: Iterable[str], named: Named) -> dict[str, list[str]]:
+    """The columns that may hold the text. Numbered ones, such as post_1 and post_2, go together as post_N."""
+    header = list(header)
+    if isinstance(named, tuple):
+        listed = list(dict.fromkeys(map(column_key, named)))
+        return {"listed": listed} if set(listed) <= set(header) else {}
+    if named and column_key(named) in header:
+        return {named: [column_key(named)]}
+    names, found = [column_key(named).removesuffix("_n")] if named else TEXT_COLUMNS, dict[str, list[str]]()
+    for column in header:
+        if (stem := _NUMBER.sub("", column)) in names:
+            is_numbered = stem != column or f"{stem}.1" in header  # pandas renames repeats to post, post.1, post.2
+            found.setdefault(f"{stem}_N" if is_numbered else stem, []).append(column)
     return found
 
 
-def text_columns(table: Table, named: str | None) -> list[str]:
+def text_columns(table: Table, named: Named) -> list[str]:
     found = text_candidates(table.columns, named)
     if len(found) == 1:
         return found.popitem()[1]
-    # `posts` may be a count and `comment` a remark. Only a column with most of the text by far is beyond doubt.
-    sizes = {name: sum(len(text) for each in columns for text in table.texts(each)) for name, columns in found.items()}
-    longest = max(found, key=sizes.__getitem__)
-    if sizes[longest] < 0.9 * sum(sizes.values()):
-        raise UserError(f"{table.file_name}: any of {list(found)} could hold the text; set data.text_column")
+    # `posts` may be a count and `comment` a remark. They go only if they are far shorter than one column of the text.
+    sizes = {name: [sum(map(len, table.texts(column))) for column in columns] for name, columns in found.items()}
+    longest = max(found, key=lambda name: sum(sizes[name]))
+    if max(sizes.pop(longest)) < 9 * sum(map(sum, sizes.values())):
+        raise UserError(
+            f"{table.file_name}: any of {list(found)} could hold the text; "
+            "set data.text_column to one of these, or to a list of columns in brackets"
+        )
     return found[longest]
 
 
@@ -57,11 +66,23 @@ def split_posts(rows: Iterable[Sequence[Any]]) -> tuple[pa.LargeStringArray, np.
 
 def _joined(cell: Any) -> str:
     """A cell holds one post, posts joined by `|||`, or a list of posts."""
-    if isinstance(cell, str) and cell[:2] in ("['", '["') and cell[-2:] in ("']", '"]'):  # as pandas saves a list
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            cell = ast.literal_eval(cell)
-    text = SEPARATOR.join(map(as_text, cell)) if isinstance(cell, list | tuple) else as_text(cell)
+    if (
+        isinstance(cell, str) and cell.startswith(("['", '["', "[{")) and cell.endswith(("']", '"]', "}]"))
+    ):  # as pandas saves a list
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, UserError):
+            cell = [_post(item) for item in ast.literal_eval(cell)]
+    text = SEPARATOR.join(map(_post, cell)) if isinstance(cell, list | tuple) else as_text(cell)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _post(item: Any) -> str:
+    """In a list, a post may be an object with its date and the like."""
+    if not isinstance(item, dict):
+        return as_text(item)
+    texts = [value for name, value in item.items() if column_key(name) in TEXT_COLUMNS]
+    if len(texts) != 1:
+        raise UserError(f"a post is an object with the fields {list(item)[:12]}; exactly one must be named text")
+    return as_text(texts[0])
 
 
 def _split(texts: list[str]) -> tuple[pa.LargeStringArray, np.ndarray]:

@@ -72,7 +72,7 @@ SCORES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "macro_f1": macro_f1,
     "mcc": matthews,
 }
-# These take one trait's labels, hard or soft, and the probabilities of label 1. None means that there is no score.
+# These take one trait's labels, hard or soft, and the probabilities of label 1. None or NaN leaves it out.
 ProbabilityScore = Callable[[np.ndarray, np.ndarray], float | None]
 PROBABILITY_SCORES: dict[str, ProbabilityScore] = {"auc": auc, "brier": mean_squared_error}
 SOFT_SCORES: dict[str, ProbabilityScore] = {
@@ -136,7 +136,7 @@ def probability_scores(
         values = {}
         for trait, labels, chances in zip(traits, truth.T, probabilities.T, strict=True):
             scored = ~np.isnan(chances)
-            if scored.any() and (value := score(labels[scored], chances[scored])) is not None:
+            if scored.any() and (value := score(labels[scored], chances[scored])) is not None and np.isfinite(value):
                 values[trait.name] = float(value)
         if len(values) == len(traits):
             values["mean"] = float(np.mean(list(values.values())))

@@ -1,13 +1,16 @@
 """Ridge regression with a free intercept, on NumPy or CuPy: exact for thousands of rows, iterative beyond."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from mbtibench import cache
 from mbtibench.backend.arrays import Array, array_module, dense, is_on_gpu, is_sparse, to_host
 from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import Multiplier, gram
+from mbtibench.core.files import digest
 from mbtibench.evaluation.splits import cross_validation
 
 EXACT_ROWS = {False: 4_500, True: 20_000}  # on a CPU and on a GPU; the exact solver is cubic
@@ -42,7 +45,7 @@ def _best_penalty(errors: np.ndarray, heads: int) -> np.ndarray:
 
 def _exact(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndarray | None) -> Solution:
     """One eigendecomposition gives every penalty's fit, and its leave-one-out errors in closed form."""
-    xp, (rows, features) = array_module(x), x.shape
+    xp, rows = array_module(x), x.shape[0]
     require_memory(24 * rows * min(x.shape), "the ridge solver", "lower features.max_features", is_on_gpu(x))
     # Single precision is twice as fast, and enough for rows of about unit length under a real penalty.
     if penalties.min() < 0.01 or ((x.data if is_sparse(x) else x) ** 2).sum() > 10 * rows:
@@ -50,14 +53,7 @@ def _exact(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndar
     flat = targets.reshape(rows, -1)
     centred = xp.asarray(flat - flat.mean(axis=0), dtype=x.dtype)
     means = xp.asarray(x.sum(axis=0)).ravel() / rows
-    if rows <= features:
-        kernel = gram(x)
-        row_means = kernel.mean(axis=0)
-        values, basis = _eigen(kernel - row_means - row_means[:, None] + row_means.mean())
-    else:
-        matrix = dense(x) - means
-        values, directions = _eigen(matrix.T @ matrix)
-        basis = matrix @ directions / xp.sqrt(values)
+    values, basis = _decompose(x, means) if is_on_gpu(x) else _shared_decomposition(x, means)
     projected, squares = basis.T @ centred, basis**2
 
     errors = []
@@ -75,6 +71,24 @@ def _exact(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndar
     held_out = flat - np.array(errors)[chosen, :, np.arange(len(chosen))].T
     intercept = flat.mean(axis=0) - to_host(means @ weights)
     return Solution(to_host(weights), intercept, held_out, np.arange(rows), _means_of_others(flat, groups))
+
+
+def _decompose(x: Array, means: Array) -> tuple[Array, Array]:
+    """The eigenvalues and eigenvectors of the centred kernel."""
+    if x.shape[0] <= x.shape[1]:
+        kernel = gram(x)
+        row_means = kernel.mean(axis=0)
+        return _eigen(kernel - row_means - row_means[:, None] + row_means.mean())
+    matrix = dense(x) - means
+    values, directions = _eigen(matrix.T @ matrix)
+    return values, matrix @ directions / array_module(x).sqrt(values)
+
+
+def _shared_decomposition(x: Array, means: Array) -> tuple[Array, Array]:
+    """It involves no labels, so the second task of a sweep can use the first one's."""
+    parts = (x.data, x.indices, x.indptr) if is_sparse(x) else (x,)
+    key = digest(x.shape, [hashlib.sha256(np.ascontiguousarray(part).data).hexdigest() for part in parts])
+    return cache.remembered("ridge", key, lambda: _decompose(x, means), entries=1)
 
 
 def _means_of_others(targets: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
