@@ -13,7 +13,7 @@ from mbtibench import cache
 from mbtibench.core.traits import TYPES
 from mbtibench.features import terms
 from mbtibench.text import clean, mask, split
-from tests.support import tokens_of, words_of
+from tests.support import matrix_of, tokens_of, words_of
 
 REMOVED = """
 INFP infp Infp INFPs INFP's infp’s INFP-T INFPness anINFP ENFJ7 INFP-ish INxP xNTx IxxP IN*P I**P INTP/J E/INFP
@@ -115,6 +115,7 @@ def test_no_type_code_survives_and_the_prefilter_misses_nothing(chunk):
 def test_shards_change_nothing(planted, monkeypatch):
     whole = words_of(planted)
     monkeypatch.setattr(split, "SHARD_BYTES", 5000)
+    monkeypatch.setattr(split, "STRINGS_PER_GROUP", 100)
     assert words_of(planted) == whole
 
 
@@ -126,6 +127,13 @@ def test_blocks_of_authors_change_no_count(planted, monkeypatch):
     whole = counts()
     monkeypatch.setattr("mbtibench.core.tokens.CHUNKS_AT_ONCE", (1000, 1000))
     assert not any((ours != expected).nnz for ours, expected in zip(counts(), whole, strict=True))
+
+
+def test_blocks_of_rows_change_no_weight(planted, monkeypatch):
+    whole = matrix_of(planted)
+    monkeypatch.setattr("mbtibench.features.bag.ROWS_PER_THREAD", 10)
+    monkeypatch.setattr("mbtibench.features.bag.threads", lambda: 3)
+    assert not (matrix_of(planted) != whole).nnz
 
 
 def test_a_huge_chunk_is_masked_whole():

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.parallel import in_threads, threads
 from mbtibench.text import mask
-from mbtibench.text.split import Chunked
+from mbtibench.text.split import Chunked, numbered
 
 # The splitters cut at plain spaces alone, so these become spaces inside a chunk.
 _ODD_SPACE = r"[\pZ\p{Cc}\x{200b}\x{feff}]+"
@@ -53,8 +53,8 @@ def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bo
         return pa.LargeStringArray.from_buffers(len(part), pa.py_buffer(offsets), pa.py_buffer(spelled))
 
     pieces = pc.ascii_split_whitespace(_sharded(spaced, chunks))
-    surface = pc.ascii_trim(pieces.values, "'").dictionary_encode()
-    words = _where_unicode(surface.dictionary, _composed)
+    surface, surface_ids = numbered(pc.ascii_trim(pieces.values, "'"))
+    words = _where_unicode(surface, _composed)
     if stop_words:
         from bm25s.stopwords import STOPWORDS_EN_PLUS  # NLTK's English list
 
@@ -70,7 +70,7 @@ def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bo
     order = order[as_numpy(pc.binary_length(distinct.dictionary))[order] > 0]
     ranks = np.full(len(distinct.dictionary), -1, np.int32)
     ranks[order] = np.arange(len(order))
-    ids = ranks.take(as_numpy(distinct.indices)).take(as_numpy(surface.indices))
+    ids = ranks.take(as_numpy(distinct.indices)).take(surface_ids)
     return Chunked(
         distinct.dictionary.take(as_arrow(order)), ids[ids >= 0], offsets_of(ids >= 0)[as_numpy(pieces.offsets)]
     )

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mbtibench.core.arrays import as_numpy, offsets_of, string_array, string_bytes
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.parallel import in_threads
 
 SHARD_BYTES = 4_000_000  # small shards reuse their working memory
 GPU_SHARD_BYTES = 256_000_000
+STRINGS_PER_GROUP, MOST_GROUPS = 60_000, 8
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,22 @@ def split_with_frames(posts: pa.LargeStringArray, frames: Any) -> Chunked:
     return _merge([split(shard) for shard in _shards(posts, GPU_SHARD_BYTES)])
 
 
+def numbered(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.ndarray]:
+    """The distinct strings, and each one's position among them. Those of unlike lengths can go to different threads."""
+    groups = min(MOST_GROUPS, 1 + len(strings) // STRINGS_PER_GROUP)
+    group_of = as_numpy(pc.binary_length(strings)).astype(np.uint8) % np.uint8(groups)
+
+    def encode(group: int) -> tuple[np.ndarray, pa.DictionaryArray]:
+        members = np.flatnonzero(group_of == group)
+        return members, strings.take(as_arrow(members)).dictionary_encode()
+
+    parts, numbers, first = in_threads(encode, range(groups)), np.empty(len(strings), np.int32), 0
+    for members, encoded in parts:
+        numbers[members] = as_numpy(encoded.indices) + first
+        first += len(encoded.dictionary)
+    return pa.concat_arrays([encoded.dictionary for _, encoded in parts]), numbers
+
+
 def _shards(posts: pa.LargeStringArray, most_bytes: int) -> list[pa.LargeStringArray]:
     _, offsets = string_bytes(posts)
     count = 1 + int(offsets[-1]) // most_bytes
@@ -61,9 +78,9 @@ def _shards(posts: pa.LargeStringArray, most_bytes: int) -> list[pa.LargeStringA
 
 
 def _merge(shards: list[Chunked]) -> Chunked:
-    merged = pa.concat_arrays([shard.chunks for shard in shards]).dictionary_encode()
-    renumbered = np.split(as_numpy(merged.indices), np.cumsum([len(shard.chunks) for shard in shards])[:-1])
+    distinct, numbers = numbered(pa.concat_arrays([shard.chunks for shard in shards]))
+    renumbered = np.split(numbers, np.cumsum([len(shard.chunks) for shard in shards])[:-1])
     starts = offsets_of(np.array([len(shard.ids) for shard in shards]))
     ids = np.empty(starts[-1], np.int32)
     in_threads(lambda i: renumbered[i].take(shards[i].ids, out=ids[starts[i] : starts[i + 1]]), range(len(shards)))
-    return Chunked(merged.dictionary, ids, offsets_of(np.concatenate([np.diff(shard.offsets) for shard in shards])))
+    return Chunked(distinct, ids, offsets_of(np.concatenate([np.diff(shard.offsets) for shard in shards])))
