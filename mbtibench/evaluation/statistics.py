@@ -25,7 +25,7 @@ def bootstrap(models: Sequence[Repeats], seed: int = 0, resamples: int = RESAMPL
     starts = np.cumsum([0] + [outcome.classes**2 for outcome in flat])
     cells = [start + o.truth.astype(np.int64) * o.classes + o.predicted for start, o in zip(starts, flat, strict=False)]
     members = np.concatenate([np.searchsorted(authors, outcome.authors) for outcome in flat])
-    membership = sparse.csr_matrix(
+    membership = sparse.csc_matrix(  # by author, so that the product reads the weights in order
         (np.ones(len(members), np.float32), (np.concatenate(cells), members)), shape=(starts[-1], len(authors))
     )
     random = np.random.default_rng(seed)

@@ -69,7 +69,7 @@ def libraries(job: Job) -> set[str]:
 def warm_up(names: set[str]) -> None:
     """Import libraries before the clock starts, or a sweep's first job would pay for all."""
     for name in names:
-        with suppress(ImportError):
+        with suppress(Exception):  # a broken library fails the jobs that use it, and no others
             importlib.import_module(_WARM_UP.get(name, name))
 
 

@@ -53,7 +53,7 @@ class Bag(Features):
 
     def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
         table = self.count(tokens)
-        key, columns = getattr(self, "_columns", (None, None))
+        key, columns = getattr(self, "_columns", (None, np.zeros(0, int)))
         blocks = _row_blocks(table.counts, rows)
         if key != tokens.key:  # another corpus: terms that it lacks read an added, empty column
             columns = positions_in(self.terms_, table.terms, missing=len(table.terms))
