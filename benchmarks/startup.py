@@ -27,7 +27,8 @@ def run(setup: Setup) -> None:
 
     (path, size), folder = setup.file(286 if setup.quick else 3045), setup.new_folder()
     sweep = partial(command, *SWEEP, f"data.path={path}", f"output_dir={folder}")
-    [repeat] = measure(sweep, warm_up=True)
+    measure(sweep, turns=1)
+    [repeat] = measure(sweep)
     check = table.agree(repeat.value.output.count("finished before") == 12, "all 12 skipped")
     table.within("repeating a finished sweep", size, repeat, LIMIT_SECONDS, check)
 
