@@ -17,6 +17,7 @@ import mbtibench
 from mbtibench import UserError
 from mbtibench.core.traits import KAGGLE_COUNTS, TYPES, type_indices
 from mbtibench.data import duplicates, files, layout, synthetic
+from mbtibench.data.settings import DataSettings
 from tests.support import rows_of, words_of, write_corpus, write_csv
 
 AUTHORS = [
@@ -124,6 +125,11 @@ def test_posts_are_what_splitting_and_stripping_give(texts):
     with mock.patch("mbtibench.data.posts.CHARACTERS_AT_ONCE", 10):
         found = [posts for _, posts in rows_of(mbtibench.from_texts(texts))]
     assert found == [[post.strip() for post in text.split("|||") if post.strip()] for text in texts]
+
+
+def test_a_title_with_a_year_is_no_numbered_column(tmp_path):
+    path = write_csv(tmp_path / "a.csv", [["Posts 2024"], ["text"], ["hello"]])
+    assert layout.read_corpus(path, DataSettings(), labelled=False).posts.to_pylist() == ["hello"]
 
 
 def test_a_stem_picks_numbered_columns(tmp_path):

@@ -33,8 +33,9 @@ def text_candidates(header: Iterable[str], named: Named) -> dict[str, list[str]]
     if named and column_key(named) in header:
         return {named: [column_key(named)]}
     names, found = [column_key(named).removesuffix("_n")] if named else TEXT_COLUMNS, dict[str, list[str]]()
+    is_alone = sum(map(bool, header)) == 1  # then "Posts 2024" is a title
     for column in header:
-        if (stem := _NUMBER.sub("", column)) in names:
+        if (stem := column if is_alone else _NUMBER.sub("", column)) in names:
             is_numbered = stem != column or f"{stem}.1" in header  # pandas renames repeats to post, post.1, post.2
             found.setdefault(f"{stem}_N" if is_numbered else stem, []).append(column)
     return found
@@ -66,9 +67,8 @@ def split_posts(rows: Iterable[Sequence[Any]]) -> tuple[pa.LargeStringArray, np.
 
 def _joined(cell: Any) -> str:
     """A cell holds one post, posts joined by `|||`, or a list of posts."""
-    if (
-        isinstance(cell, str) and cell.startswith(("['", '["', "[{")) and cell.endswith(("']", '"]', "}]"))
-    ):  # as pandas saves a list
+    # pandas saves a list as Python writes it.
+    if isinstance(cell, str) and cell[:2] in ("['", '["', "[{") and cell[-2:] in ("']", '"]', "}]"):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, UserError):
             cell = [_post(item) for item in ast.literal_eval(cell)]
     text = SEPARATOR.join(map(_post, cell)) if isinstance(cell, list | tuple) else as_text(cell)
