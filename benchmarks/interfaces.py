@@ -14,7 +14,7 @@ from mbtibench.core import presets
 from mbtibench.experiment.studies.base import is_network
 from mbtibench.features.hub import has_neural
 
-# Past these sizes, a model takes more than a few minutes on two cores. Networks are timed by their steps elsewhere.
+# These sizes keep the whole command within an hour on two cores. Networks are timed by their steps elsewhere.
 LARGEST = {"svm": 3045, "best_per_axis": 3045, "tree": 8675, "forest": 8675, "majority": 8675, "naive_bayes": 8675}
 LARGEST_NETWORK = LARGEST_STUDY = 40
 NO_EMBEDDINGS = "features.embeddings=false"

@@ -72,7 +72,8 @@ def run_all(requests: Sequence[Job], view: MlflowView | None = None) -> list[Run
 def _import_libraries(first: Job, plans: list[list[Job]]) -> None:
     importlib.import_module("mbtibench.report.run_figures")
     # torch waits for its turn, since it would count in the peak memory of the jobs before it.
-    warm_up(libraries(first) | ({name for plan in plans for job in plan for name in libraries(job)} - {"torch"}))
+    every = [recipe for plan in plans for job in plan for recipe in candidates(job.features, job.model)]
+    warm_up(libraries(candidates(first.features, first.model)) | (libraries(every) - {"torch"}))
 
 
 def _outcome(run: RunResult, is_new: bool) -> str:

@@ -36,9 +36,10 @@ def compose(**choices: Any) -> dict[str, Any]:
         name = (given.get(group) or {}).get("name", names[group])
         if name is None or group in whole or (group, name) == ("data", "file"):
             continue
-        if str(name) not in options(group):
-            raise UserError(f"{group}={name} does not exist; choose from {', '.join(options(group))}")
-        values = _read(options(group)[name])
+        files = options(group)
+        if str(name) not in files:
+            raise UserError(f"{group}={name} does not exist; choose from {', '.join(files)}")
+        values = _read(files[str(name)])
         for entry in values.pop("defaults", []):
             names |= {key.removeprefix("override /"): value for key, value in _pairs(entry)}
         config = merged(config, values if group in values else {group: values})

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from mbtibench.core.arrays import as_arrow, as_numpy, select_ranges, string_array
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, select_ranges, string_array
 from mbtibench.core.parallel import in_threads, threads
 
 CHUNKS_AT_ONCE = (50_000, 250_000)  # the least that is worth a thread, and the most
@@ -69,7 +69,7 @@ class Tokens:
     def masked_posts(self) -> pa.LargeStringArray:
         """Every post as text, with single spaces, so that a gap shows nothing of what was removed."""
         kept = (as_numpy(pc.binary_length(self.chunks)) > 0)[self.chunk_ids]
-        offsets = np.concatenate([[0], np.cumsum(kept)])[self.chunk_offsets]
+        offsets = offsets_of(kept)[self.chunk_offsets]
         posts = pa.LargeListArray.from_arrays(as_arrow(offsets), self.chunks.take(as_arrow(self.chunk_ids[kept])))
         return pc.binary_join(posts, string_array([" "])[0])
 

@@ -24,7 +24,7 @@ from mbtibench.experiment.config import Job
 from mbtibench.experiment.evaluate import Evaluation
 from mbtibench.experiment.folds import Split, kept_authors, make_split
 from mbtibench.models.base import Context
-from mbtibench.pipeline.recipe import candidates
+from mbtibench.pipeline.recipe import Recipe, candidates
 from mbtibench.pipeline.training import Trainer
 from mbtibench.text import tokenize
 from mbtibench.text.mask import MASK_VERSION
@@ -46,7 +46,7 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = silent)
     devices.require(job.device)
     recipes = candidates(job.features, job.model)
     result = RunResult(job.config(), provenance.identity(job, corpus), started=time.time())
-    warm_up(libraries(job))
+    warm_up(libraries(recipes))
     stopwatch = Stopwatch()
     with PeakMemory() as memory, cache.billing() as bill, stopwatch.stage("score"):
         inputs = prepare(job, corpus, stopwatch)
@@ -62,8 +62,8 @@ def run_job(job: Job, corpus: Corpus | None = None, progress: Progress = silent)
     return result
 
 
-def libraries(job: Job) -> set[str]:
-    return {recipe.new_model().stage.cpu for recipe in candidates(job.features, job.model)}
+def libraries(recipes: list[Recipe]) -> set[str]:
+    return {recipe.new_model().stage.cpu for recipe in recipes}
 
 
 def warm_up(names: set[str]) -> None:
