@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.model_selection import GridSearchCV, LeaveOneOut
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 import mbtibench
 from benchmarks import table
 from benchmarks.harness import Setup, measure
+from mbtibench.evaluation.balance import Folds, with_equal_counts
 from mbtibench.evaluation.metrics import confusion, macro_f1
 from mbtibench.experiment.api import make_job
 from mbtibench.text.tokenize import tokenize
@@ -30,19 +31,25 @@ PEERS = {
 }
 
 
+def leave_one_out(y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Our folds under seed 0, as scikit-learn takes them."""
+    rows = np.arange(len(y))
+    return list(with_equal_counts(Folds.plain(rows, len(y)), y, rows, 0))
+
+
 def peer(model: str, texts: np.ndarray, y: np.ndarray, folds: int) -> list[int]:
     vectorizer, estimator, setting, values, _ = PEERS[model]
     decisions = []
-    for row in range(folds):
-        train = np.arange(len(y)) != row
+    for train, (row,) in leave_one_out(y)[:folds]:
         if model == "svm":  # like ours, its inner folds share the outer fold's TF-IDF
-            x, pipeline = vectorizer.fit(texts[train]).transform(texts), make_pipeline(estimator)
+            x, pipeline = vectorizer.fit(np.delete(texts, row)).transform(texts), make_pipeline(estimator)
         else:  # like ours, each inner fold has its own vocabulary
             x, pipeline = texts, make_pipeline(vectorizer, estimator)
         key = f"{pipeline.steps[-1][0]}__{setting}"
-        search = GridSearchCV(pipeline, {key: values}, cv=LeaveOneOut(), n_jobs=-1, refit=False).fit(x[train], y[train])
+        search = GridSearchCV(pipeline, {key: values}, cv=leave_one_out(y[train]), n_jobs=-1, refit=False)
+        search.fit(x[train], y[train])
         # Whether each inner prediction was right gives the prediction, and so the pooled macro-F1 that we choose by.
-        right = np.array([search.cv_results_[f"split{i}_test_score"] for i in range(train.sum())]).T
+        right = np.array([search.cv_results_[f"split{i}_test_score"] for i in range(len(train))]).T
         best = np.argmax([macro_f1(confusion(y[train], y[train] ^ (hits == 0), 2)) for hits in right])
         decisions += list(clone(pipeline).set_params(**{key: values[best]}).fit(x[train], y[train]).predict(x[[row]]))
     return decisions
@@ -58,7 +65,7 @@ def run(setup: Setup) -> None:
         words = np.array(tokens.words.to_pylist(), dtype=object)[ids]
         texts = np.array([" ".join(part) for part in np.split(words, offsets[tokens.post_offsets][1:-1])], dtype=object)
         _, _, setting, values, target = PEERS[model]
-        protocol = {"name": "loo", "inner_folds": "loo", "group_duplicates": False}
+        protocol = {"name": "loo", "inner_folds": "loo"}
         ours = partial(
             mbtibench.run,
             corpus,

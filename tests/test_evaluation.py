@@ -6,7 +6,7 @@ from sklearn import metrics as reference
 
 from mbtibench import UserError
 from mbtibench.core.traits import AXES, TYPES
-from mbtibench.evaluation import metrics, splits, statistics, thresholds
+from mbtibench.evaluation import balance, metrics, splits, statistics, thresholds
 from mbtibench.evaluation.metrics import Outcome
 
 seeds = st.integers(0, 10_000)
@@ -26,7 +26,9 @@ def test_scores_equal_scikit_learns(seed, authors):
     for name, outcome in found.items():
         pair = outcome.truth, outcome.predicted
         assert scores[f"{name}/accuracy"] == pytest.approx(reference.accuracy_score(*pair))
-        assert scores[f"{name}/balanced_accuracy"] == pytest.approx(reference.balanced_accuracy_score(*pair))
+        lacks_a_pole = name != "type" and len(set(outcome.truth)) == 1
+        expected = 0.5 if lacks_a_pole else reference.balanced_accuracy_score(*pair)
+        assert scores[f"{name}/balanced_accuracy"] == pytest.approx(expected)
         assert scores[f"{name}/mcc"] == pytest.approx(reference.matthews_corrcoef(*pair))
         poles = None if name == "type" else [0, 1]
         assert scores[f"{name}/macro_f1"] == pytest.approx(reference.f1_score(*pair, average="macro", labels=poles))
@@ -53,6 +55,23 @@ def test_splits_are_stratified_as_far_as_rare_types_allow(seed):
     fold, types = splits.single_split(labels, None, 0.2, 0.2, seed), labels @ [8, 4, 2, 1]
     assert (len(fold.train), len(fold.validation), len(fold.test)) == (300, 100, 100)
     assert np.abs(np.bincount(types[fold.test], minlength=16) - 0.2 * np.bincount(types, minlength=16)).max() <= 1
+
+
+@given(seeds, st.sampled_from(["loo", 2, 5]), st.sampled_from([2, 16]))
+def test_evened_folds_train_on_the_same_counts_of_people_and_rest_no_more_than_that_takes(seed, count, classes):
+    random = np.random.default_rng(seed)
+    groups = np.r_[np.arange(25), random.integers(25, size=8)]
+    labels = random.integers(classes, size=25)[groups]
+    numbers = splits.fold_numbers(labels[:, None], groups, count, seed)
+    plain = balance.Folds.plain(numbers, numbers.max() + 1)
+
+    def people_per_class(rows):
+        return np.bincount(labels[np.unique(groups[rows])], minlength=classes).tolist()
+
+    fewest = np.min([people_per_class(fitting) for fitting, _ in plain], axis=0).tolist()
+    for (fitting, held_out), (_, tested) in zip(balance.with_equal_counts(plain, labels, groups, seed), plain, strict=True):
+        assert people_per_class(fitting) == fewest and held_out.tolist() == tested.tolist()
+        assert not set(groups[fitting]) & set(np.delete(groups, fitting))
 
 
 def test_more_folds_than_authors():
@@ -100,6 +119,14 @@ def test_repeating_a_seed_does_not_count_an_author_twice():
     found = simulated(np.random.default_rng(2), np.arange(200) % 2, 0.7)
     once, thrice = (sampled["mean/macro_f1"] for sampled in statistics.bootstrap([[found], [found] * 3]))
     assert statistics.interval(thrice) == pytest.approx(statistics.interval(once))
+
+
+def test_copies_of_a_person_count_once_in_an_interval():
+    one = simulated(np.random.default_rng(2), np.arange(50) % 2, 0.7)["IE"]
+    copied = Outcome(np.arange(500), np.tile(one.truth, 10), np.tile(one.predicted, 10), 2)
+    once = statistics.bootstrap([[{"IE": one}]])[0]["IE/macro_f1"]
+    tenfold = statistics.bootstrap([[{"IE": copied}]], people=np.arange(500) % 50)[0]["IE/macro_f1"]
+    np.testing.assert_allclose(tenfold, once, atol=1e-5)
 
 
 def test_a_resample_without_the_rare_pole_does_not_flatter_a_constant_model():

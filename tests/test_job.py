@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import mbtibench
+from benchmarks.nested import leave_one_out
 from mbtibench import UserError, cache
 from mbtibench.backend import devices, meters
 from mbtibench.evaluation.metrics import confusion, macro_f1
 from mbtibench.experiment.folds import kept_authors
+from mbtibench.models import ridge_solver
 from mbtibench.models.svm import SVM
 from tests.conftest import ROOT
 from tests.support import recipe, rows_of, words_of, write_corpus
@@ -41,11 +43,14 @@ def test_the_majority_model_equals_the_baseline_and_is_flagged(planted):
     assert all(f"baseline/{name}" in result.metrics for name in ("IE/auc", "JP/recall_P", "type/accuracy"))
 
 
-def test_leave_one_out_has_a_constant_baseline_and_no_auc():
-    corpus = mbtibench.from_texts([f"cat w{i}" for i in range(30)], ["INFP", "ESTJ"] * 15)
-    result = mbtibench.run(corpus, model="majority", protocol="loo")
-    assert result.metrics["IE/accuracy"] == result.metrics["baseline/IE/accuracy"] == 0.5
-    assert not [name for name in result.metrics if "auc" in name]
+@pytest.mark.parametrize("protocol", ["loo", "kfold"])
+@pytest.mark.parametrize("task", ["axes", "types"])
+def test_in_small_folds_the_class_shares_alone_score_as_chance(protocol, task):
+    corpus = mbtibench.from_texts([f"cat w{i}" for i in range(36)], ["INFP", "ESTJ", "ISTP", "ENFJ"] * 9)
+    scores = mbtibench.run(corpus, model="majority", protocol=protocol, task=task).metrics
+    assert scores["mean/accuracy"] == scores["mean/auc"] == 0.5
+    assert scores["baseline/mean/accuracy"] == scores["baseline/mean/auc"] == 0.5
+    assert scores["baseline/type/accuracy"] == 0.25
 
 
 def test_nested_leave_one_out_equals_brute_force_with_each_folds_own_vocabulary():
@@ -53,12 +58,35 @@ def test_nested_leave_one_out_equals_brute_force_with_each_folds_own_vocabulary(
     texts, y, alphas = np.array([" ".join(words) for words in words_of(corpus)]), corpus.labels[:, 2], [30.0, 1.0, 0.01]
     result = mbtibench.run(corpus, model={"name": "naive_bayes", "alpha": alphas}, protocol="loo")
     peers = [make_pipeline(CountVectorizer(analyzer=str.split), MultinomialNB(alpha=alpha)) for alpha in alphas]
-    for train, test in LeaveOneOut().split(texts):
-        inner = [cross_val_predict(peer, texts[train], y[train], cv=LeaveOneOut()) for peer in peers]
+    for train, test in leave_one_out(y):
+        inner = [cross_val_predict(peer, texts[train], y[train], cv=leave_one_out(y[train])) for peer in peers]
         best = peers[np.argmax([macro_f1(confusion(y[train], decided, 2)) for decided in inner])]
         expected = best.fit(texts[train], y[train]).predict_proba(texts[test])[0, 1]
         assert result.predictions.probabilities[test[0], 2] == pytest.approx(expected, abs=1e-6)
     assert len(result.chosen["TF"]) > 1
+
+
+def test_an_inner_leave_one_out_scores_noise_as_noise():
+    corpus = mbtibench.from_texts([f"cat w{i}" for i in range(40)], ["INFP", "ESTJ"] * 20)
+    scores = mbtibench.run(corpus, model="majority", protocol={"inner_folds": "loo", "validate": True}).metrics
+    assert scores["validation/mean/balanced_accuracy"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("model", "limit"),
+    [("logistic", "mbtibench.models.linear.MAX_STEPS"), ("linear", "mbtibench.models.ridge_solver.MAX_ITERATIONS")],
+)
+def test_a_solver_that_stops_at_its_limit_is_flagged(planted, monkeypatch, model, limit):
+    monkeypatch.setitem(ridge_solver.EXACT_ROWS, False, 10)
+    assert mbtibench.run(planted, model=model).converged
+    monkeypatch.setattr(limit, 1)
+    assert "did not converge" in mbtibench.rank([mbtibench.run(planted, model=model)])[0].entries[0].flags
+
+
+def test_a_users_estimator_that_stops_at_its_limit_is_flagged(planted):
+    estimator = {"_target_": "sklearn.linear_model.LogisticRegression", "max_iter": 1}
+    model = {"name": "mine", "_target_": "mbtibench.models.estimator.Estimator", "estimator": estimator}
+    assert not mbtibench.run(planted, model=model).converged
 
 
 def test_any_setting_can_be_searched_and_a_shortcut_picks_what_refitting_picks(planted, monkeypatch):

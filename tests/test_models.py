@@ -11,10 +11,11 @@ from sklearn import ensemble, linear_model, naive_bayes, svm, tree
 from mbtibench import UserError
 from mbtibench.backend.products import gram
 from mbtibench.core.traits import type_indices
+from mbtibench.evaluation.balance import Folds, with_equal_counts
 from mbtibench.evaluation.thresholds import one_hot
 from mbtibench.models import ridge_solver
 from mbtibench.models.base import Context
-from mbtibench.models.naive_bayes import leave_one_out_scores
+from mbtibench.models.naive_bayes import held_out_scores
 from tests.support import matrix_of, new_model
 
 TRAIN, TEST = slice(0, 160), slice(160, None)
@@ -182,11 +183,20 @@ def test_naive_bayes_closed_form_equals_refitting(seed, smoothing, classes):
     random = np.random.default_rng(seed)
     x = sparse.csr_matrix(random.poisson(4 / np.arange(1, 60), (9, 59)) * (random.random((9, 1)) > 0.1), dtype="f")
     y, model = random.integers(min(classes, 3), size=(9, 1)), new_model("naive_bayes", smoothing=smoothing, alpha=0.4)
-    scores = leave_one_out_scores([model], x, y, classes)[0]
-    for row in range(9):
-        others = np.arange(9) != row
-        model.fit(x[others], y[others], Context(classes))
-        np.testing.assert_allclose(scores[row, 0], (x[row] @ model.weights_[:, 0])[0] + model.bias_[0], rtol=1e-7)
+    groups = np.maximum(np.arange(9) - seed % 2, 0)  # the first two may be duplicates
+    folds = Folds.plain(groups, groups.max() + 1)
+    folds = with_equal_counts(folds, y[:, 0], groups, seed) if seed % 3 else folds
+    scores = held_out_scores([model], x, y, folds, classes)[0]
+    for fitting, held_out in folds:
+        model.fit(x[fitting], y[fitting], Context(classes))
+        np.testing.assert_allclose(scores[held_out, 0], x[held_out] @ model.weights_[:, 0] + model.bias_[0], rtol=1e-7)
+
+
+def test_an_svm_with_every_row_at_its_bound_still_tells_the_classes_apart(x, planted):
+    for authors in range(60, 70):
+        model = new_model("svm", C=0.001)
+        model.fit(x[:authors], planted.labels[:authors], Context(2))
+        assert (model.decide(model.predict_proba(x[TEST]))[:, 2:] == planted.labels[TEST, 2:]).mean() > 0.7
 
 
 def test_count_based_smoothing_refuses_tfidf(x, planted):

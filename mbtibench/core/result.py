@@ -20,10 +20,12 @@ class Predictions:
     decisions: np.ndarray  # (authors, traits); -1 where the author was not scored
     probabilities: np.ndarray  # (authors, traits), of label 1; NaN where there is none
     folds: np.ndarray  # (authors,): the fold that held the author out, or -1
+    people: np.ndarray  # (authors,): the id of the first of each one's duplicates
 
     @classmethod
     def empty(cls, labels: np.ndarray) -> "Predictions":
-        return cls(labels, np.full(labels.shape, -1, np.int8), np.full(labels.shape, np.nan), np.full(len(labels), -1))
+        decisions, probabilities = np.full(labels.shape, -1, np.int8), np.full(labels.shape, np.nan)
+        return cls(labels, decisions, probabilities, np.full(len(labels), -1), np.arange(len(labels)))
 
 
 @dataclass(eq=False)
@@ -40,6 +42,7 @@ class RunResult:
     metrics: dict[str, float] = field(default_factory=dict)
     confusion: dict[str, list[list[int]]] = field(default_factory=dict)
     one_class: list[str] = field(default_factory=list)
+    converged: bool = True
     seconds: dict[str, float] = field(default_factory=dict)
     peak_memory_mb: float | None = None
     devices: dict[str, dict[str, str]] = field(default_factory=dict)

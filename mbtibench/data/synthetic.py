@@ -29,7 +29,7 @@ def best_accuracy(signal: float) -> float:
 def marker_words() -> np.ndarray:
     """(axes, poles, markers)"""
     shape = (len(AXES), 2, MARKERS_PER_POLE)
-    return np.array([f"zu{word}" for word in _made_up_words(math.prod(shape))]).reshape(shape)
+    return np.array([f"zu{word}" for word in made_up_words(math.prod(shape))]).reshape(shape)
 
 
 def generate(authors: int, posts: int, signal: float, seed: int) -> Corpus:
@@ -39,7 +39,7 @@ def generate(authors: int, posts: int, signal: float, seed: int) -> Corpus:
     shares = np.cumsum([KAGGLE_COUNTS[code] for code in TYPES]) / sum(KAGGLE_COUNTS.values())
     types = random.permutation(np.searchsorted(shares, (np.arange(authors) + 0.5) / authors))
 
-    common = _made_up_words(COMMON_WORDS)
+    common = made_up_words(COMMON_WORDS)
     sections = {
         "common": [*common, *(f"{word}," for word in common), *(f"{word.title()}." for word in common)],
         "urls": [f"https://example.com/watch?v={number:x}" for number in range(URLS)],
@@ -79,7 +79,7 @@ def generate(authors: int, posts: int, signal: float, seed: int) -> Corpus:
     return Corpus(text, np.arange(authors + 1) * posts, TYPE_LETTERS[types], name="synthetic", synthetic=True)
 
 
-def _made_up_words(count: int) -> list[str]:
+def made_up_words(count: int) -> list[str]:
     # Without n, s, t and f, no word can spell anything that the mask removes.
     syllables = [consonant + vowel for consonant in "bdgklmprv" for vowel in "aeiou"]
     return list(islice(("".join(word) for size in (1, 2, 3) for word in product(syllables, repeat=size)), count))

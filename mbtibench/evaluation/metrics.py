@@ -35,7 +35,10 @@ def accuracy(matrix: np.ndarray) -> np.ndarray:
 
 
 def balanced_accuracy(matrix: np.ndarray) -> np.ndarray:
-    return _ratio(recall(matrix).sum(-1), (matrix.sum(-1) > 0).sum(-1))
+    """The mean recall of the true classes. With one pole alone it is one half: a constant guess would be perfect."""
+    true_classes = (matrix.sum(-1) > 0).sum(-1)
+    lacks_a_pole = (true_classes < 2) & (matrix.shape[-1] == 2)
+    return np.where(lacks_a_pole, 0.5, _ratio(recall(matrix).sum(-1), true_classes))
 
 
 def macro_f1(matrix: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -18,10 +19,16 @@ class Fold:
     train: np.ndarray
     test: np.ndarray
     validation: np.ndarray = field(default_factory=lambda: NOBODY)
+    resting: np.ndarray = field(default_factory=lambda: NOBODY)  # training rows that only the features see
+
+    @cached_property
+    def fitted(self) -> np.ndarray:
+        """The rows that the model learns from."""
+        return np.setdiff1d(self.train, self.resting, assume_unique=True) if len(self.resting) else self.train
 
     def within(self, kept: np.ndarray) -> "Fold":
         """The same fold, for the authors that a mask keeps."""
-        return Fold(*(rows[kept[rows]] for rows in (self.train, self.test, self.validation)))
+        return Fold(*(rows[kept[rows]] for rows in (self.train, self.test, self.validation, self.resting)))
 
 
 def deal(labels: np.ndarray, groups: np.ndarray | None, shares: Sequence[float], seed: int) -> np.ndarray:
@@ -43,6 +50,11 @@ def deal(labels: np.ndarray, groups: np.ndarray | None, shares: Sequence[float],
 def cross_validation(
     labels: np.ndarray, groups: np.ndarray | None, folds: int | Literal["loo"], seed: int
 ) -> list[Fold]:
+    return from_parts(fold_numbers(labels, groups, folds, seed))
+
+
+def fold_numbers(labels: np.ndarray, groups: np.ndarray | None, folds: int | Literal["loo"], seed: int) -> np.ndarray:
+    """The fold that holds out each row."""
     groups = np.arange(len(labels)) if groups is None else groups
     distinct, member_of = np.unique(groups, return_inverse=True)
     count = len(distinct) if folds == "loo" else folds
@@ -50,7 +62,9 @@ def cross_validation(
         raise UserError(f"{max(count, 2)} folds need as many authors, not counting duplicates; found {len(distinct)}")
     if folds == "loo" and count > MAX_LEAVE_ONE_OUT:
         raise UserError(f"leave-one-out takes at most {MAX_LEAVE_ONE_OUT:,} authors; use protocol=kfold")
-    return from_parts(member_of if folds == "loo" else deal(labels, groups, [1 / count] * count, seed))
+    if folds == "loo":
+        return member_of
+    return np.unique(deal(labels, groups, [1 / count] * count, seed), return_inverse=True)[1]
 
 
 def from_parts(parts: np.ndarray) -> list[Fold]:

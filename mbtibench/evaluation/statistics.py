@@ -1,4 +1,4 @@
-"""Bootstrap intervals over authors, and paired tests. Both are conditional on the fitted models."""
+"""Bootstrap intervals over people, and paired tests. Both are conditional on the fitted models."""
 
 import math
 from collections.abc import Sequence
@@ -14,26 +14,29 @@ LEVEL = 0.05
 Repeats = Sequence[dict[str, Outcome]]  # one model's outcomes under each seed
 
 
-def bootstrap(models: Sequence[Repeats], seed: int = 0, resamples: int = RESAMPLES) -> list[dict[str, np.ndarray]]:
-    """Each model's scores on each resample of the authors, averaged over its seeds.
+def bootstrap(
+    models: Sequence[Repeats], seed: int = 0, resamples: int = RESAMPLES, people: np.ndarray | None = None
+) -> list[dict[str, np.ndarray]]:
+    """Each model's scores on each resample of the people, averaged over its seeds.
 
-    All models and seeds share the resamples. So differences are paired, and an author who was tested under several
-    seeds is still drawn as one author.
+    `people` numbers each author's group of duplicates, which is drawn whole. All models and seeds share the resamples.
+    So differences are paired, and a person who was tested under several seeds is still drawn as one.
     """
     flat = [outcome for repeats in models for found in repeats for outcome in found.values()]
-    authors = np.unique(np.concatenate([outcome.authors for outcome in flat]))
+    tested = [outcome.authors if people is None else people[outcome.authors] for outcome in flat]
+    distinct = np.unique(np.concatenate(tested))
     starts = np.cumsum([0] + [outcome.classes**2 for outcome in flat])
     cells = [start + o.truth.astype(np.int64) * o.classes + o.predicted for start, o in zip(starts, flat, strict=False)]
-    members = np.concatenate([np.searchsorted(authors, outcome.authors) for outcome in flat])
-    membership = sparse.csc_matrix(  # by author, so that the product reads the weights in order
-        (np.ones(len(members), np.float32), (np.concatenate(cells), members)), shape=(starts[-1], len(authors))
+    members = np.concatenate([np.searchsorted(distinct, persons) for persons in tested])
+    membership = sparse.csc_matrix(  # by person, so that the product reads the weights in order
+        (np.ones(len(members), np.float32), (np.concatenate(cells), members)), shape=(starts[-1], len(distinct))
     )
     random = np.random.default_rng(seed)
     counts = np.empty((resamples, starts[-1]), np.float32)
     for first in range(0, resamples, 100):  # in blocks, to bound the memory
         block = counts[first : first + 100]
-        draws = random.integers(len(authors), size=(len(block), len(authors)))
-        weights = np.array([np.bincount(draw, minlength=len(authors)) for draw in draws], dtype=np.float32)
+        draws = random.integers(len(distinct), size=(len(block), len(distinct)))
+        weights = np.array([np.bincount(draw, minlength=len(distinct)) for draw in draws], dtype=np.float32)
         block[:] = (membership @ weights.T).T
     matrices = iter(np.split(counts, starts[1:-1], axis=1))
     samples = []

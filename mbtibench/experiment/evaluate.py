@@ -12,7 +12,6 @@ from mbtibench.evaluation.splits import NOBODY, Fold
 from mbtibench.experiment import scoring
 from mbtibench.experiment.config import Job
 from mbtibench.experiment.folds import Split
-from mbtibench.models.majority import Majority
 from mbtibench.pipeline.fitted import Part, Predictor, by_trait
 from mbtibench.pipeline.recipe import Recipe
 from mbtibench.pipeline.training import Trainer
@@ -32,22 +31,23 @@ class Evaluation:
         self.by_type = self.job.task.name == "types"
         self.head_names = ["type"] if self.by_type else [trait.name for trait in self.corpus.traits]
         heads = list(range(len(self.head_names)))
-        self.problems = [heads] if self.kept.all() else [[head] for head in heads]  # heads that share their authors
+        share_authors = self.kept.all() and not self.split.has_small_folds(self.kept[:, 0])
+        self.problems = [heads] if share_authors else [[head] for head in heads]  # heads that are fitted together
         self.test = Predictions.empty(self.corpus.labels)
         # An author trains in several folds, so these scores pool confusion matrices, not predictions.
         self.confusions: dict[str, dict[str, np.ndarray]] = {"train": {}, "validation": {}}
 
     def run(self) -> None:
         models, result = [], self.result
-        for number, fold in enumerate(self.split.folds):
-            parts = self._test_fold(number, fold)
+        by_problem = [self.split.folds_for(self.trainer.y[:, first], self.kept[:, first]) for first, *_ in self.problems]
+        self.test.folds[:] = self.split.held_out_by
+        for number, folds in enumerate(zip(*by_problem, strict=True)):
+            parts = self._test_fold(number, folds)
             if not self.split.is_leave_one_out:
                 models.append(parts)
             self.trainer.context.progress("folds", number + 1, len(self.split.folds))
         if self.split.is_leave_one_out:
             models = [self._fit_everyone()]
-            if all(isinstance(recipe.new_model(), Majority) for recipe in self.recipes):
-                self.test = scoring.majority_baseline(self.corpus, self.split, self.kept, self.by_type)
         if (self.test.decisions < 0).all(axis=0).any():
             raise UserError("an axis has nobody to test on; raise task.clearest")
 
@@ -59,27 +59,29 @@ class Evaluation:
         result.features_label = models[0][0].features.label()
         result.predictor = Predictor(self.job.text, models, self.corpus.author_digests)
 
-    def _test_fold(self, number: int, whole: Fold) -> list[Part]:
+    def _test_fold(self, number: int, folds: tuple[Fold, ...]) -> list[Part]:
         train, validation = Predictions.empty(self.corpus.labels), Predictions.empty(self.corpus.labels)
         one_of_many, all_parts = self.split.is_leave_one_out, []
-        for heads in self.problems:
-            fold = whole.within(self.kept[:, heads[0]])
+        for heads, fold in zip(self.problems, folds, strict=True):
             if one_of_many and not len(fold.test):
                 continue
             prefix = f"fold_{number}/" if len(self.split.folds) > 1 else ""
             parts = self._fit(fold, heads, None if one_of_many else prefix)
             self._predict(parts, fold.test, fold, self.test)
-            self._predict(parts, NOBODY if one_of_many else fold.train, fold, train)
+            self._predict(parts, NOBODY if one_of_many else fold.fitted, fold, train)
             self._predict(parts, fold.validation, fold, validation)
             if self.job.protocol.validate and not len(fold.validation):
-                for inner in self.trainer.inner(self.recipes, heads, fold):
-                    self._predict(self._fit(inner, heads, None), inner.test, inner, validation)
+                self._validate(fold, heads, validation)
             self._count_choices(parts)
             all_parts += parts
-        self.test.folds[whole.test] = number
         self._pool("train", train)
         self._pool("validation", validation)
         return all_parts
+
+    def _validate(self, fold: Fold, heads: list[int], into: Predictions) -> None:
+        for some in self.trainer.inner_heads(self.recipes, heads, fold):
+            for inner in self.trainer.inner(self.recipes, some, fold):
+                self._predict(self._fit(inner, some, None), inner.test, inner, into)
 
     def _fit_everyone(self) -> list[Part]:
         """The one model that leave-one-out keeps, in place of one per author."""
@@ -96,13 +98,18 @@ class Evaluation:
         """Training curves are dropped if there is no prefix for them."""
         if not len(fold.train):
             raise UserError("a fold has nobody to train on; raise task.clearest")
+        if not len(fold.fitted):
+            raise UserError("no class has enough authors to be both tested and trained on; use protocol=holdout")
         trait = f"{self.head_names[heads[0]]}/" if len(self.problems) > 1 else ""
 
         def curve(name: str, step: int, value: float) -> None:
             if curve_prefix is not None and np.isfinite(value):
                 self.result.curves.setdefault(curve_prefix + trait + name, []).append((int(step), float(value)))
 
-        self.trainer.context = replace(self.trainer.context, curve=curve)
+        def unconverged() -> None:
+            self.result.converged = False
+
+        self.trainer.context = replace(self.trainer.context, curve=curve, unconverged=unconverged)
         return self.trainer.fit(self.recipes, heads, fold)
 
     def _predict(self, parts: list[Part], rows: np.ndarray, fold: Fold, into: Predictions) -> None:

@@ -1,7 +1,9 @@
 """A job's folds and authors, from its protocol, a split file or a test file."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from mbtibench.core.errors import UserError
 from mbtibench.data.duplicates import duplicate_groups
 from mbtibench.data.files import Table, read_table
 from mbtibench.evaluation import splits
+from mbtibench.evaluation.balance import Folds, are_small, with_equal_counts
 from mbtibench.evaluation.splits import Fold
 from mbtibench.experiment.config import ProtocolSettings
 
@@ -20,23 +23,50 @@ PARTS = ("train", "test", "validation")
 @dataclass(frozen=True, eq=False)
 class Split:
     folds: list[Fold]
-    groups: np.ndarray
+    groups: np.ndarray  # (authors,): who stays together
+    people: np.ndarray  # (authors,): the first author of each one's duplicates, whether or not they stay together
+    seed: int
 
     @property
     def is_leave_one_out(self) -> bool:
         return len(self.folds) > 1 and len(self.folds) >= len(np.unique(self.groups))
 
+    @cached_property
+    def held_out_by(self) -> np.ndarray:
+        """(authors,): the fold that tests each, or -1."""
+        numbers = np.full(len(self.groups), -1)
+        for number, fold in enumerate(self.folds):
+            numbers[fold.test] = number
+        return numbers
+
+    def has_small_folds(self, kept: np.ndarray) -> bool:
+        return are_small(self.groups[kept], len(self.folds))
+
+    def folds_for(self, labels: np.ndarray, kept: np.ndarray) -> Iterator[Fold]:
+        """One target's folds: of its kept authors, and with equal class counts if they are small."""
+        rows = np.flatnonzero(kept)
+        evened = Folds.plain(self.held_out_by[rows], len(self.folds))
+        if self.has_small_folds(kept):
+            evened = with_equal_counts(evened, labels[rows], self.groups[rows], self.seed)
+        for number, fold in enumerate(self.folds):
+            yield replace(fold.within(kept), resting=rows[evened.resting_in(number)])
+
 
 def make_split(corpus: Corpus, protocol: ProtocolSettings) -> Split:
-    groups = duplicate_groups(corpus) if protocol.group_duplicates else np.arange(len(corpus))
+    people = duplicate_groups(corpus)
+    groups = people if protocol.group_duplicates else np.arange(len(corpus))
+    return Split(_folds(corpus, protocol, groups), groups, people, protocol.seed)
+
+
+def _folds(corpus: Corpus, protocol: ProtocolSettings, groups: np.ndarray) -> list[Fold]:
     if corpus.first_test_author is not None:
         if protocol.split_file or protocol.name in ("kfold", "loo"):
             raise UserError("data.test_path is the test set; use it with protocol=holdout or train_val_test")
         train, test = np.split(np.arange(len(corpus)), [corpus.first_test_author])
         if not protocol.validation_share:
-            return Split([Fold(train, test)], groups)
+            return [Fold(train, test)]
         inner = splits.single_split(corpus.labels[train], groups[train], protocol.validation_share, 0, protocol.seed)
-        return Split([Fold(inner.train, test, inner.test)], groups)
+        return [Fold(inner.train, test, inner.test)]
     if protocol.split_file:
         folds = _read_split_file(protocol.split_file, len(corpus))
         leaked = sum(np.isin(groups[fold.test], groups[fold.train]).sum() for fold in folds)
@@ -45,13 +75,13 @@ def make_split(corpus: Corpus, protocol: ProtocolSettings) -> Split:
                 f"the split file puts a duplicate of {leaked} test authors in their training rows; "
                 "set protocol.group_duplicates=false to use it all the same"
             )
-        return Split(folds, groups)
+        return folds
     if protocol.name in ("kfold", "loo"):
-        return Split(splits.cross_validation(corpus.labels, groups, protocol.folds or "loo", protocol.seed), groups)
+        return splits.cross_validation(corpus.labels, groups, protocol.folds or "loo", protocol.seed)
     if protocol.test_share is None:
         raise UserError(f"protocol={protocol.name} needs protocol.test_share")
     shares = protocol.test_share, protocol.validation_share or 0
-    return Split([splits.single_split(corpus.labels, groups, *shares, protocol.seed)], groups)
+    return [splits.single_split(corpus.labels, groups, *shares, protocol.seed)]
 
 
 def kept_authors(corpus: Corpus, share: float) -> np.ndarray:

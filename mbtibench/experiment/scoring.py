@@ -1,5 +1,7 @@
 """Fills a result with the scores of its predictions, each beside its baseline."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mbtibench.core.corpus import Corpus
@@ -21,65 +23,73 @@ def describe_data(corpus: Corpus, split: Split) -> dict[str, object]:
         "synthetic": corpus.synthetic,
         "traits": {trait.name: list(trait.poles) for trait in corpus.traits},
         "pole_counts": {t.name: [len(corpus) - count, count] for t, count in zip(corpus.traits, counts, strict=True)},
-        "duplicates": len(corpus) - len(np.unique(split.groups)),
+        "duplicates": len(corpus) - len(np.unique(split.people)),
     }
     if corpus.has_types:
         described["type_counts"] = np.bincount(type_indices(corpus.labels), minlength=len(TYPE_LETTERS)).tolist()
     return described
 
 
-def majority_baseline(corpus: Corpus, split: Split, kept: np.ndarray, by_type: bool = False) -> Predictions:
-    """What the training rows' class shares alone predict for the (authors, traits) that are kept.
-
-    Under leave-one-out the shares are everyone's: without the held-out author they would lean against that author.
-    """
+def majority_baseline(corpus: Corpus, split: Split, kept: np.ndarray) -> Predictions:
+    """What the fitted rows' class shares alone predict for the (authors, traits) that are kept."""
     baseline = Predictions.empty(corpus.labels)
-    for number, fold in enumerate(split.folds):
-        train = np.arange(len(corpus)) if split.is_leave_one_out else fold.train
-        shares = _mean(corpus.labels[train], kept[train])
-        baseline.probabilities[fold.test], baseline.folds[fold.test] = shares, number
-        commonest = TYPE_LETTERS[np.bincount(type_indices(corpus.labels[train])).argmax()] if by_type else shares > 0.5
-        baseline.decisions[fold.test] = commonest
-    baseline.decisions[~kept], baseline.probabilities[~kept] = -1, np.nan
+    for trait, labels in enumerate(corpus.labels.T):
+        for fold in split.folds_for(labels, kept[:, trait]):
+            share = _mean(labels[fold.fitted])
+            baseline.probabilities[fold.test, trait], baseline.decisions[fold.test, trait] = share, share > 0.5
     return baseline
+
+
+def commonest_type_baseline(corpus: Corpus, split: Split, kept: np.ndarray) -> Predictions:
+    """The commonest type need not consist of the commonest letters."""
+    baseline, types = Predictions.empty(corpus.labels), type_indices(corpus.labels)
+    for fold in split.folds_for(types, np.ones(len(corpus), bool)):
+        baseline.decisions[fold.test] = TYPE_LETTERS[np.bincount(types[fold.fitted], minlength=1).argmax()]
+    baseline.decisions[~kept] = -1
+    return baseline
+
+
+def mean_soft_labels(corpus: Corpus, split: Split, kept: np.ndarray) -> np.ndarray:
+    """(authors, traits): the baseline for soft labels."""
+    assert corpus.soft_labels is not None
+    means = np.full(kept.shape, np.nan)
+    for trait, soft_labels in enumerate(corpus.soft_labels.T):
+        for fold in split.folds_for(corpus.labels[:, trait], kept[:, trait]):
+            means[fold.test, trait] = _mean(soft_labels[fold.fitted])
+    return means
 
 
 def score(result: RunResult, predictions: Predictions, corpus: Corpus, split: Split, kept: np.ndarray) -> None:
     found = metrics.outcomes(corpus.traits, corpus.labels, predictions.decisions)
-    result.predictions = predictions
+    result.predictions = replace(predictions, people=split.people)
     result.confusion = {target: outcome.confusion.tolist() for target, outcome in found.items()}
     result.one_class = [target for target, outcome in found.items() if len(np.unique(outcome.predicted)) == 1]
     result.notes = list(corpus.notes)
     for trait in corpus.traits:
         if len(np.unique(truth := found[trait.name].truth)) == 1:
             result.notes.append(f"all {len(truth)} test authors have one pole of {trait.name}; its scores say little")
-    result.metrics |= _scores(predictions, corpus, split)
-    for name, samples in statistics.bootstrap([[found]])[0].items():
+    result.metrics |= _scores(predictions, corpus)
+    for name, samples in statistics.bootstrap([[found]], people=split.people)[0].items():
         result.metrics[f"{name}_low"], result.metrics[f"{name}_high"] = statistics.interval(samples)
 
-    baseline = _scores(majority_baseline(corpus, split, kept), corpus, split)
-    if "type" in found:  # the commonest type, which need not consist of the commonest letters
-        by_type = _scores(majority_baseline(corpus, split, kept, by_type=True), corpus, split)
+    baseline = _scores(majority_baseline(corpus, split, kept), corpus)
+    if "type" in found:
+        by_type = _scores(commonest_type_baseline(corpus, split, kept), corpus)
         baseline |= {name: value for name, value in by_type.items() if name.startswith("type/")}
     if corpus.soft_labels is not None:
-        means = np.full(kept.shape, np.nan)
-        for fold in split.folds:
-            means[fold.test] = _mean(corpus.soft_labels[fold.train], kept[fold.train])
-        means[~kept] = np.nan
+        means = mean_soft_labels(corpus, split, kept)
         baseline |= metrics.probability_scores(corpus.traits, corpus.soft_labels, means, metrics.SOFT_SCORES)
     result.metrics |= {f"baseline/{name}": value for name, value in baseline.items()}
 
 
-def _scores(predictions: Predictions, corpus: Corpus, split: Split) -> dict[str, float]:
-    traits, chances, table = corpus.traits, predictions.probabilities, dict(metrics.PROBABILITY_SCORES)
-    if split.is_leave_one_out:
-        del table["auc"]  # pooled over such folds, it is biased against a model that knows only the class shares
+def _scores(predictions: Predictions, corpus: Corpus) -> dict[str, float]:
+    traits, chances = corpus.traits, predictions.probabilities
     scores = metrics.decision_scores(traits, metrics.outcomes(traits, corpus.labels, predictions.decisions))
-    scores |= metrics.probability_scores(traits, corpus.labels, chances, table)
+    scores |= metrics.probability_scores(traits, corpus.labels, chances, metrics.PROBABILITY_SCORES)
     if corpus.soft_labels is not None:
         scores |= metrics.probability_scores(traits, corpus.soft_labels, chances, metrics.SOFT_SCORES)
     return scores
 
 
-def _mean(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    return (values * kept).sum(axis=0) / np.maximum(kept.sum(axis=0), 1)
+def _mean(values: np.ndarray) -> float:
+    return float(values.sum() / max(len(values), 1))

@@ -9,8 +9,7 @@ import numpy as np
 from mbtibench.backend.devices import HOST, Placement, Request, Stage
 from mbtibench.core.arrays import Fitted
 from mbtibench.core.progress import Progress, silent
-
-InnerFolds = Sequence[tuple[np.ndarray, np.ndarray]]  # (fitting rows, held-out rows), as positions in x
+from mbtibench.evaluation.balance import Folds
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Context:
     validation: tuple[Any, np.ndarray] | None = None  # x and y of the protocol's validation rows, if it has any
     progress: Progress = silent
     curve: Callable[[str, int, float], None] = silent  # (name, step, value)
+    unconverged: Callable[[], None] = silent  # to call if a solver stops at its limit; tables then say so
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Model(Fitted):
 
     @classmethod
     def search_shortcut(
-        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: InnerFolds, context: Context
+        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: Folds, context: Context
     ) -> np.ndarray | None:
         """Every candidate's held-out decisions, (candidates, authors, heads), if that is cheaper than refitting."""
         return None

@@ -1,5 +1,6 @@
 """A user's own scikit-learn classifier."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -39,7 +40,7 @@ class Estimator(Model):
             unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
             estimator.set_params(**dict.fromkeys(unseeded, context.seed))
             classes, compact = np.unique(labels, return_inverse=True)
-            self._heads.append(estimator.fit(self._input(x), compact) if len(classes) > 1 else None)
+            self._heads.append(_fitted(estimator, self._input(x), compact, context) if len(classes) > 1 else None)
 
     def predict_proba(self, x: Array) -> np.ndarray:
         probabilities = np.zeros((x.shape[0], *self.present_.shape))
@@ -82,6 +83,20 @@ class Estimator(Model):
         if self.dense:
             require_memory(12 * x.shape[0] * x.shape[1], "a dense matrix", "lower features.max_features")
         return dense(to_host(x)) if self.dense else to_host(x).copy()
+
+
+def _fitted(estimator: Any, x: Array, labels: np.ndarray, context: Context) -> Any:
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", ConvergenceWarning)
+        estimator.fit(x, labels)
+    for warning in raised:
+        if issubclass(warning.category, ConvergenceWarning):
+            context.unconverged()
+        else:
+            warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
+    return estimator
 
 
 def _is_class(name: str) -> bool:

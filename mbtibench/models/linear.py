@@ -15,6 +15,7 @@ from mbtibench.models import ridge_solver
 from mbtibench.models.base import Context, Model
 
 ABSENT = -1e4  # the bias of a class that no training row has
+MAX_STEPS = 5_000
 
 
 @dataclass
@@ -46,6 +47,8 @@ class Ridge(LinearModel):
         shape = targets.shape[1:]
         x = to_device(x, context.placement)
         solution = ridge_solver.solve(x, targets, self.penalties, context.groups, context.seed)
+        if not solution.converged:
+            context.unconverged()
         weights, intercept = solution.weights.reshape(-1, *shape), solution.intercept.reshape(shape)
         if self.thresholds == "plain":
             self.keep(2 * weights, 2 * intercept, y)  # the largest prediction wins; 2 keeps its slope at one half
@@ -100,8 +103,11 @@ class Logistic(LinearModel):
             return float(loss), to_host(xp.vstack([slope, totals]) * scales).ravel()
 
         start = np.zeros((x.shape[1] + 1) * heads * free)
-        options = {"maxiter": 500, "gtol": 1e-3, "ftol": 1e-9}
+        options = {"maxiter": MAX_STEPS, "gtol": 1e-3, "ftol": 1e-9}
         # The optimiser's small BLAS calls would leave threads spinning on the cores that the products need.
         with threadpool_limits(1, "blas"):
-            weights, bias = unpack(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
+            solution = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
+        if solution.status == 1:  # at the limit; 2 is a line search that has reached the precision of the products
+            context.unconverged()
+        weights, bias = unpack(solution.x)
         self.keep(to_host(widen(weights)), to_host(widen(bias))[0], y)

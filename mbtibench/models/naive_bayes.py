@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+from scipy import sparse
 
 from mbtibench.backend.arrays import Array, array_module, to_device, to_host
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Positive
+from mbtibench.evaluation.balance import Folds
 from mbtibench.evaluation.thresholds import one_hot
 from mbtibench.models import smoothing
-from mbtibench.models.base import Context, InnerFolds
+from mbtibench.models.base import Context
 from mbtibench.models.linear import LinearModel
+
+CELLS_AT_ONCE = 2**17
 
 
 @dataclass
@@ -42,53 +47,77 @@ class NaiveBayes(LinearModel):
 
     @classmethod
     def search_shortcut(
-        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: InnerFolds, context: Context
+        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: Folds, context: Context
     ) -> np.ndarray | None:
         x = to_host(x)
         if len(folds) < len(y) / 2 or (x.data % 1).any():
             return None
-        decisions = leave_one_out_scores(candidates, x, y, context.classes).argmax(axis=3)
-        for fitting, held_out in folds:
-            for index, candidate in enumerate(candidates if len(held_out) > 1 else ()):  # duplicates leave together
-                candidate.fit(x[fitting], y[fitting], context)
-                decisions[index, held_out] = candidate.decide(candidate.predict_proba(x[held_out]))
-        return decisions
+        return held_out_scores(candidates, x, y, folds, context.classes).argmax(axis=3)
 
 
-def leave_one_out_scores(candidates: Sequence[NaiveBayes], x: Array, y: np.ndarray, classes: int) -> np.ndarray:
-    """(candidates, authors, heads, classes): log scores, exactly as if each author had been left out and all refitted.
+def held_out_scores(
+    candidates: Sequence[NaiveBayes], x: sparse.csr_matrix, y: np.ndarray, folds: Folds, classes: int
+) -> np.ndarray:
+    """(candidates, authors, heads, classes): log scores, exactly as if each author's fold had been fitted anew.
 
-    Leaving an author out subtracts their counts from one bag, and drops the words that only they use.
+    A fold subtracts the counts of its unfitted rows from their classes' bags, and drops the words that only they use.
     """
+    x = sparse.csr_matrix((x.data.astype(np.int64), x.indices, x.indptr), x.shape)
     targets = one_hot(y, classes)
-    bags = _bags(x, targets).astype(np.int64)
-    authors, words, counts = np.repeat(np.arange(len(y)), np.diff(x.indptr)), x.indices, x.data.astype(np.int64)
-    totals = bags[:, 0].sum(axis=1)
-    shared = totals[words] > counts
-    vocabulary = np.count_nonzero(totals) - np.bincount(authors[~shared], minlength=len(y))
-    scored = (counts * shared).astype(np.float64)
+    bags, unfitted = _bags(x, targets).astype(np.int64), folds.unfitted()[folds.held_out_by].astype(np.int64)
+    totals, authors = bags[:, 0].sum(axis=1), _row_of_each_entry(x)
+    class_sizes = targets.sum(axis=0) - (unfitted @ targets.reshape(len(y), -1)).reshape(targets.shape)
+    scores = np.tile(_log_prior(class_sizes), (len(candidates), 1, 1, 1))
+
+    removed = unfitted @ x
+    lost_words = _row_of_each_entry(removed)[removed.data == totals.take(removed.indices)]
+    vocabulary = np.count_nonzero(totals) - np.bincount(lost_words, minlength=len(y))
+    known_counts = totals.take(x.indices) - _at_entries_of(x, removed)  # of each author's words, in their fold
+    scored = (x.data * (known_counts > 0)).astype(np.float64)
     lengths = np.bincount(authors, scored, minlength=len(y))
 
-    scores = np.tile(_log_prior(targets.sum(axis=0) - targets), (len(candidates), 1, 1, 1))
     for head, label in np.ndindex(bags.shape[1:]):
-        bag = np.ascontiguousarray(bags[:, head, label])
-        before = bag.take(words)
-        after = before - counts * (y[:, head] == label).take(authors)
+        bag, members = np.ascontiguousarray(bags[:, head, label]), np.flatnonzero(y[:, head] == label)
+        removed = unfitted[:, members] @ x[members]
+        before = bag.take(removed.indices)
+        after = before - removed.data
         words_with = np.bincount(bag)
         occurs = words_with > 0
         occurs[after] = occurs[0] = True
-        r, position = np.flatnonzero(occurs).astype(np.float64), np.cumsum(occurs) - 1
-        cells_before, cells_after = (authors * len(r) + position.take(values) for values in (before, after))
-        moved_in, moved_out, histogram = (
-            np.bincount(cells, weights, minlength=len(y) * len(r)).reshape(len(y), -1)
-            for cells, weights in ((cells_after, None), (cells_before, None), (cells_after, scored))
-        )
-        spectrum = (words_with[occurs] + moved_in - moved_out) * (r > 0).astype(np.float64)
+        r, changed = np.flatnonzero(occurs).astype(np.float64), _row_of_each_entry(removed)
+        moved = _histograms(changed, after, occurs, len(y)) - _histograms(changed, before, occurs, len(y))
+        spectrum = (words_with[occurs] + moved) * (r > 0).astype(np.float64)
+        own_words = _histograms(authors, bag.take(x.indices) - _at_entries_of(x, removed), occurs, len(y), scored)
         for index, candidate in enumerate(candidates):
             numerators, denominators = candidate._estimate(r, spectrum, vocabulary)
-            evidence = np.vecdot(histogram, np.log(numerators)) - lengths * np.log(denominators)
-            scores[index, :, head, label] += evidence
+            scores[index, :, head, label] += np.vecdot(own_words, np.log(numerators)) - lengths * np.log(denominators)
     return scores
+
+
+def _row_of_each_entry(matrix: sparse.csr_matrix) -> np.ndarray:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def _at_entries_of(x: sparse.csr_matrix, values: sparse.csr_matrix) -> np.ndarray:
+    """What `values` holds in each cell that x stores. Its rows are spread out a few at a time, to stay in cache."""
+    step = max(1, CELLS_AT_ONCE // x.shape[1])
+    row_starts = np.arange(x.shape[0]) % step * x.shape[1]
+    wanted, filled = (np.repeat(row_starts, np.diff(matrix.indptr)) + matrix.indices for matrix in (x, values))
+    spread, found = np.zeros(step * x.shape[1], values.dtype), np.empty(x.nnz, values.dtype)
+    for first, end in pairwise([*range(0, x.shape[0], step), x.shape[0]]):
+        given, asked = slice(values.indptr[first], values.indptr[end]), slice(x.indptr[first], x.indptr[end])
+        spread[filled[given]] = values.data[given]
+        found[asked] = spread.take(wanted[asked])
+        spread[filled[given]] = 0
+    return found
+
+
+def _histograms(
+    rows: np.ndarray, counts: np.ndarray, occurs: np.ndarray, authors: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """(authors, counts that occur): how many of a row's entries have each count."""
+    position, width = np.cumsum(occurs) - 1, np.count_nonzero(occurs)
+    return np.bincount(rows * width + position.take(counts), weights, authors * width).reshape(authors, width)
 
 
 def _bags(x: Array, targets: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from mbtibench.evaluation.splits import cross_validation
 
 EXACT_ROWS = {False: 4_500, True: 20_000}  # on a CPU and on a GPU; the exact solver is cubic
 TOLERANCE = 2e-3
-MAX_ITERATIONS = 300
+MAX_ITERATIONS = 2_000
 SELECTION_FOLDS = 5
 
 
@@ -26,6 +26,7 @@ class Solution:
     held_out: np.ndarray  # (rows, targets): predictions for `rows`, each made without that row
     rows: np.ndarray
     held_out_means: np.ndarray  # for each of those predictions, the mean targets of the rows that it was made from
+    converged: bool = True
 
 
 def solve(
@@ -122,18 +123,20 @@ def _iterative(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.
     flat = targets.reshape(len(targets), -1)
     fold = cross_validation(targets.argmax(axis=2), groups, SELECTION_FOLDS, seed)[0]
     multiplier = Multiplier(x)
-    trials = _conjugate_gradients(multiplier, flat, fold.train, np.repeat(penalties[:, None], flat.shape[1], axis=1))
+    every_penalty = np.repeat(penalties[:, None], flat.shape[1], axis=1)
+    trials, _ = _conjugate_gradients(multiplier, flat, fold.train, every_penalty)
     predictions = np.array([to_host(multiplier.times(w))[fold.test] + intercept for w, intercept in trials])
     chosen = _best_penalty(predictions - flat[fold.test], targets.shape[1])
-    [(weights, intercept)] = _conjugate_gradients(multiplier, flat, np.arange(len(flat)), penalties[None, chosen])
+    final, converged = _conjugate_gradients(multiplier, flat, np.arange(len(flat)), penalties[None, chosen])
+    weights, intercept = final[0]
     held_out = predictions[chosen, :, np.arange(len(chosen))].T
-    return Solution(to_host(weights), intercept, held_out, fold.test, flat[fold.train].mean(axis=0))
+    return Solution(to_host(weights), intercept, held_out, fold.test, flat[fold.train].mean(axis=0), converged)
 
 
 def _conjugate_gradients(
     x: Multiplier, targets: np.ndarray, rows: np.ndarray, penalties: np.ndarray
-) -> list[tuple[Array, np.ndarray]]:
-    """Weights and intercepts for each row of (trials, targets) penalties.
+) -> tuple[list[tuple[Array, np.ndarray]], bool]:
+    """Weights and intercepts for each row of (trials, targets) penalties, and whether they converged.
 
     Systems that differ by a penalty share their Krylov space, so one pass over x per step serves them all: the
     smallest penalty is iterated, and the others follow by the shifted recurrence.
@@ -173,4 +176,4 @@ def _conjugate_gradients(
         directions = scale.astype(np.float32) * residual + (momentum * change**2).astype(np.float32) * directions
     means = x.transposed_times(used)[:, 0] / len(rows)
     weights = [x.transposed_times(centre(dual)) for dual in duals]
-    return [(w, targets[rows].mean(axis=0) - to_host(means @ w)) for w in weights]
+    return [(w, targets[rows].mean(axis=0) - to_host(means @ w)) for w in weights], bool((norms <= goal).all())

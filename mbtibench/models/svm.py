@@ -13,9 +13,10 @@ from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import gram
 from mbtibench.core.parallel import in_threads
 from mbtibench.core.settings import Count, Positive
-from mbtibench.evaluation.splits import cross_validation
+from mbtibench.evaluation.balance import Folds
+from mbtibench.evaluation.splits import fold_numbers
 from mbtibench.evaluation.thresholds import balanced_weights, fit_temperature, softmax
-from mbtibench.models.base import Context, InnerFolds, Model
+from mbtibench.models.base import Context, Model
 
 CALIBRATION_FOLDS = 2
 ROWS_AT_ONCE = 1_000
@@ -41,8 +42,8 @@ class SVM(Model):
         # Neither library's own probabilities serve: cuML has none, and libsvm's can contradict its decisions.
         factor = np.full(y.shape[1], 1.0)
         if len(np.unique(np.arange(len(y)) if context.groups is None else context.groups)) >= CALIBRATION_FOLDS:
-            folds = cross_validation(y, context.groups, CALIBRATION_FOLDS, context.seed)
-            factor = fit_temperature(self._held_out(kernel, y, [(f.train, f.test) for f in folds], context), y)
+            halves = fold_numbers(y, context.groups, CALIBRATION_FOLDS, context.seed)
+            factor = fit_temperature(self._held_out(kernel, y, Folds.plain(halves, halves.max() + 1), context), y)
         support = duals.any(axis=(1, 2))
         self.duals_, self.factor_ = duals[support], factor
         vectors = to_host(x)[support]
@@ -101,6 +102,10 @@ class SVM(Model):
                 kernel, (~positive).astype(np.float64), kernel="precomputed", C=self.C, sample_weight=weights
             )
         duals[support] = np.ravel(coefficients)
+        if (np.abs(duals) >= (1 - 1e-5) * self.C * weights).all():
+            # With every row at its bound, a range of biases fits, and rounding would pick one of its ends.
+            margins = to_host(kernel @ array_module(kernel).asarray(duals))
+            return duals, -float(margins[positive].max() + margins[~positive].min()) / 2
         return duals, float(np.ravel(bias)[0])
 
     def cuml_machine(self) -> Any:
@@ -108,7 +113,7 @@ class SVM(Model):
 
         return SVC(kernel="precomputed", C=self.C, output_type="numpy")
 
-    def _held_out(self, kernel: Array, y: np.ndarray, folds: InnerFolds, context: Context) -> np.ndarray:
+    def _held_out(self, kernel: Array, y: np.ndarray, folds: Folds, context: Context) -> np.ndarray:
         margins = np.zeros((*y.shape, context.classes))
         for fitting, held_out in folds:
             columns = kernel.take(array_module(kernel).asarray(fitting), axis=1)
@@ -118,7 +123,7 @@ class SVM(Model):
 
     @classmethod
     def search_shortcut(
-        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: InnerFolds, context: Context
+        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: Folds, context: Context
     ) -> np.ndarray:
         products = _products(x, context)
         return np.array([c._held_out(c._training_kernel(products), y, folds, context).argmax(2) for c in candidates])

@@ -12,7 +12,8 @@ from mbtibench.backend.devices import Placement, Request, Stage
 from mbtibench.backend.meters import require_memory
 from mbtibench.core.parallel import in_threads, threads
 from mbtibench.core.settings import Count
-from mbtibench.models.base import Context, InnerFolds, Model
+from mbtibench.evaluation.balance import Folds
+from mbtibench.models.base import Context, Model
 
 CUML_BINS = 128
 ROWS_AT_ONCE = 2_000
@@ -126,7 +127,7 @@ class Tree(TreeEnsemble):
 
     @classmethod
     def search_shortcut(
-        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: InnerFolds, context: Context
+        cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: Folds, context: Context
     ) -> np.ndarray | None:
         """Grow the deepest tree once per fold, and cut it."""
         depths = [candidate.max_depth for candidate in candidates]

@@ -100,11 +100,14 @@ def _board(entries: list[Entry]) -> Board:
     ranked.sort(key=lambda entry: -entry.headline)
     entries = ranked + [entry for entry in entries if entry not in ranked]
 
-    samples = statistics.bootstrap([[_outcomes(run) for run in entry.runs] for entry in entries])
+    outcomes = [[_outcomes(run) for run in entry.runs] for entry in entries]
+    samples = statistics.bootstrap(outcomes, people=_people([run for entry in entries for run in entry.runs]))
     for entry, sampled in zip(entries, samples, strict=True):
         entry.intervals = {name: statistics.interval(values) for name, values in sampled.items()}
         if constant := dict.fromkeys(target for run in entry.runs for target in run.one_class):
             entry.flags.append(f"one class on {', '.join(constant)}")
+        if not all(run.converged for run in entry.runs):
+            entry.flags.append("did not converge")
     scores = [entry.headline for entry in ranked]
     p_values = statistics.paired_p_values(scores, [sampled[HEADLINE] for sampled in samples[: len(ranked)]])
     places = statistics.ranks(scores, p_values)
@@ -162,6 +165,11 @@ def _title(run: RunResult, seeds: int) -> str:
 def _outcomes(run: RunResult) -> dict[str, metrics.Outcome]:
     assert run.predictions is not None
     return metrics.outcomes(run.traits, run.predictions.labels, run.predictions.decisions)
+
+
+def _people(runs: list[RunResult]) -> np.ndarray:
+    """Each author's group of duplicates. A stored run knows those of its own test authors."""
+    return np.min([run.predictions.people for run in runs if run.predictions], axis=0)
 
 
 def _mean(values: list[float | None]) -> float | None:

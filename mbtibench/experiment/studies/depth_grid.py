@@ -52,7 +52,7 @@ def depth_curves(jobs: list[Job], corpus: Corpus) -> list[dict[str, Any]]:
         inputs = prepare(job, corpus)
         trainer, fold = make_trainer(job, inputs, Stopwatch()), inputs.split.folds[0]
         deepest = candidates(job.features, job.model)[-1]
-        inner = trainer.inner([deepest], list(range(trainer.y.shape[1])), fold)[0]
+        inner = next(trainer.inner([deepest], list(range(trainer.y.shape[1])), fold))
         pairs.append((Growth(trainer, deepest, fold), Growth(trainer, deepest, inner)))
     in_threads(Growth.grow, [growth for pair in reversed(pairs) for growth in pair])  # a lone 16-way tree goes first
     return [curve for job, pair in zip(jobs, pairs, strict=True) for curve in _curves(job, corpus, *pair)]

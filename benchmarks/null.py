@@ -1,0 +1,76 @@
+"""Scores models on synthetic text with random labels. It sets the band of the null gate, tests/test_null.py."""
+
+import argparse
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+import mbtibench
+from mbtibench.core import presets
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.traits import AXES
+from mbtibench.data.synthetic import made_up_words
+from mbtibench.experiment.studies.base import is_network
+
+WORDS, TOPICS = 3_000, 6
+# The share of each axis's second pole. Exact ties are where one missing author moves a model the most.
+MIXES = {"balanced": (0.5, 0.5, 0.5, 0.5), "skewed": (0.25, 0.15, 0.55, 0.6)}
+AUTHORS = {"holdout": 80, "train_val_test": 120, "kfold": 30, "loo": 20}
+TASKS = ("axes", "types")
+CHEAPER = {"trees": 5, "rounds": 5, "candidates": ["majority", "naive_bayes"], "embeddings": False}
+
+
+@cache
+def noise(authors: int, mix: str, seed: int) -> Corpus:
+    """Authors differ in length, topic and pet words, as real ones do. Their labels are drawn apart from all that."""
+    random, words = np.random.default_rng([seed, authors]), np.array(made_up_words(WORDS))
+    zipf = 1 / (np.arange(WORDS) + 2.7)
+    topics = zipf * random.lognormal(0, 1, (TOPICS, WORDS))
+    texts = []
+    for _ in range(authors):
+        weights = random.dirichlet(np.full(TOPICS, 0.3)) @ topics
+        weights[random.integers(WORDS, size=8)] += weights.sum() / 100
+        length = 20 + int(random.lognormal(5, 0.6))
+        text = random.choice(words, length, p=weights / weights.sum())
+        texts.append([" ".join(post) for post in np.array_split(text, length // 20)])
+    poles = [random.permutation(authors) < round(share * authors) for share in MIXES[mix]]
+    letters = [np.array(axis.poles)[is_second.astype(int)] for axis, is_second in zip(AXES, poles, strict=True)]
+    return mbtibench.from_texts(texts, ["".join(code) for code in zip(*letters, strict=True)])
+
+
+def classical_models() -> list[str]:
+    return [name for name in presets.options("model") if not is_network(name)]
+
+
+def balanced_accuracy(model: str, protocol: str, task: str, mix: str, seed: int) -> float:
+    """The mean over the axes, with the model's costly settings turned down."""
+    config = presets.compose(model=model)
+    settings: dict[str, Any] = {"model": {"name": model}, "features": {}}
+    for group in settings if not is_network(model) else ():
+        settings[group] |= {name: value for name, value in CHEAPER.items() if name in config[group]}
+    splitting = {"name": protocol, "inner_folds": 2 if "candidates" in config["model"] else "auto"}
+    corpus = noise(AUTHORS[protocol], mix, seed)
+    run = mbtibench.run(corpus, protocol=splitting, task=task, seed=seed, device="cpu", **settings)
+    return run.metrics["mean/balanced_accuracy"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.null", description=__doc__)
+    parser.add_argument("models", nargs="*", default=classical_models())
+    parser.add_argument("--protocols", nargs="+", default=list(AUTHORS))
+    parser.add_argument("--seeds", type=int, default=20, help="counted from 100, apart from the gate's own")
+    options = parser.parse_args()
+    cells = list(product(TASKS, MIXES))
+    print("Balanced accuracy in percent on synthetic noise: the mean ± one run's standard deviation.\n")
+    print("| model | protocol | " + " | ".join(map(", ".join, cells)) + " |\n" + "|---" * (2 + len(cells)) + "|")
+    for model, protocol in product(options.models, options.protocols):
+        seeds = range(100, 100 + options.seeds)
+        scores = [[100 * balanced_accuracy(model, protocol, *cell, seed) for seed in seeds] for cell in cells]
+        summaries = [f"{np.mean(values):.1f} ± {np.std(values, ddof=1):.1f}" for values in scores]
+        print(f"| {model} | {protocol} | {' | '.join(summaries)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
