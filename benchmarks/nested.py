@@ -1,6 +1,7 @@
 """Nested leave-one-out on four axes. The peer is timed on one axis for a few outer folds, and scaled up."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -19,11 +20,28 @@ from mbtibench.experiment.api import make_job
 from mbtibench.text.tokenize import tokenize
 
 AXIS = 2
+
+
+class CentredSVC(SVC):
+    """With every row at its bound, a range of biases fits. Like ours, this takes the middle; libsvm may take an end."""
+
+    def fit(self, x: Any, y: np.ndarray) -> "CentredSVC":
+        super().fit(x, y)
+        self.middle_ = 0.0
+        if abs(self.dual_coef_).sum() >= (1 - 1e-5) * self.C * len(y):
+            margins = self.decision_function(x)
+            self.middle_ = (margins[y == 1].max() + margins[y == 0].min()) / 2
+        return self
+
+    def predict(self, x: Any) -> np.ndarray:
+        return (self.decision_function(x) > self.middle_).astype(np.int8)
+
+
 PEERS = {
     "naive_bayes": (CountVectorizer(analyzer=str.split), MultinomialNB(), "alpha", [0.1, 1.0], 1000),
     "svm": (
         TfidfVectorizer(analyzer=str.split, sublinear_tf=True),
-        SVC(kernel="linear", class_weight="balanced"),
+        CentredSVC(kernel="linear", class_weight="balanced"),
         "C",
         [0.3, 3.0],
         20,

@@ -62,14 +62,19 @@ def main() -> None:
     parser.add_argument("--protocols", nargs="+", default=list(AUTHORS))
     parser.add_argument("--seeds", type=int, default=20, help="counted from 100, apart from the gate's own")
     options = parser.parse_args()
-    cells = list(product(TASKS, MIXES))
-    print("Balanced accuracy in percent on synthetic noise: the mean ± one run's standard deviation.\n")
+    cells, seeds = list(product(TASKS, MIXES)), range(100, 100 + options.seeds)
+    print("Balanced accuracy in percent on synthetic noise: the mean ± the standard deviation of one seed.\n")
     print("| model | protocol | " + " | ".join(map(", ".join, cells)) + " |\n" + "|---" * (2 + len(cells)) + "|")
-    for model, protocol in product(options.models, options.protocols):
-        seeds = range(100, 100 + options.seeds)
-        scores = [[100 * balanced_accuracy(model, protocol, *cell, seed) for seed in seeds] for cell in cells]
-        summaries = [f"{np.mean(values):.1f} ± {np.std(values, ddof=1):.1f}" for values in scores]
-        print(f"| {model} | {protocol} | {' | '.join(summaries)} |", flush=True)
+    cell_spreads, model_spreads = [], []
+    for model in options.models:
+        scores = []  # (protocols, cells, seeds)
+        for protocol in options.protocols:
+            scores.append([[100 * balanced_accuracy(model, protocol, *cell, seed) for seed in seeds] for cell in cells])
+            summaries = [f"{np.mean(values):.1f} ± {np.std(values, ddof=1):.1f}" for values in scores[-1]]
+            print(f"| {model} | {protocol} | {' | '.join(summaries)} |", flush=True)
+        cell_spreads.append(np.std(scores, axis=2, ddof=1).max())
+        model_spreads.append(np.std(np.mean(scores, axis=(0, 1)), ddof=1))
+    print(f"\nWidest deviation: {max(cell_spreads):.1f} in one cell, {max(model_spreads):.1f} over a model's cells.")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ force: false  # run again what has already finished
 data:
   path: null  # any file; takes the place of the demo or the download
   test_path: null  # a second file to test on
+  encoding: null  # of the files, such as cp1251; null detects it
   text_column: null
   type_column: null
   author_column: null

@@ -58,18 +58,15 @@ def remembered(kind: str, key: str, compute: Callable[[], T], entries: int = ENT
 def stored(kind: str, key: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Keep named arrays in the user's cache folder. A damaged entry is computed again."""
     name = f"disk/{kind}/{key}"
-    folder = cache_folder() / kind / key
     try:
-        arrays = load_arrays(folder)
+        arrays = load_arrays(private_folder(kind) / key)
         seconds = float(arrays.pop("_seconds"))
         arrays = {str(array): arrays[array] for array in arrays.pop("_names")}
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         arrays, costs = _compute(name, compute)
         seconds = costs[name]
-        with suppress(OSError):  # a full or read-only cache costs time only
-            cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)  # it can rebuild the text
-            with atomic_folder(folder) as draft:
-                save_arrays(draft, arrays | {"_seconds": seconds, "_names": list(arrays)})
+        with suppress(OSError), atomic_folder(private_folder(kind) / key) as draft:  # a full cache costs time only
+            save_arrays(draft, arrays | {"_seconds": seconds, "_names": list(arrays)})
     for bill in _open_bills:
         bill.used[name] = seconds
     return arrays
@@ -77,6 +74,16 @@ def stored(kind: str, key: str, compute: Callable[[], dict[str, Any]]) -> dict[s
 
 def cache_folder() -> Path:
     return Path(os.environ.get("MBTIBENCH_CACHE") or platformdirs.user_cache_dir("mbtibench"))
+
+
+def private_folder(kind: str) -> Path:
+    """Closed to other users, since entries can rebuild the text. The folder above it may be the user's own."""
+    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = cache_folder() / kind
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.stat().st_mode & 0o077:
+        folder.chmod(0o700)
+    return folder
 
 
 def forget() -> None:

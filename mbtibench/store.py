@@ -3,7 +3,9 @@
 import csv
 import json
 import re
+import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -12,11 +14,13 @@ import numpy as np
 
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import atomic_folder
+from mbtibench.core.privacy import without_quotations
 from mbtibench.core.result import FORMAT, Predictions, RunResult
 
 RESULT = "result.json"
 PREDICTIONS = "predictions.csv"
 MODEL = "model"
+FIGURE = "confusion.svg"
 
 
 def folder_for(output_dir: Path, result: RunResult) -> Path:
@@ -34,7 +38,9 @@ def save(result: RunResult, output_dir: Path, draw: Callable[[RunResult, Path], 
             result.predictor.save(draft / MODEL)
         if draw and result.status == "ok":
             draw(result, draft)
+        result.files = {name: (draft / name).stat().st_size for name in _file_names(draft)}
         (draft / RESULT).write_text(json.dumps(result.record(), indent=1, allow_nan=False))
+        _copy_additions(folder, draft)
     result.folder = folder
     return folder
 
@@ -47,13 +53,26 @@ def load(folder: Path) -> RunResult:
         record = json.loads((folder / RESULT).read_text())
         if record["format"] > FORMAT:
             raise UserError(f"{folder} was written by a newer mbtibench (format {record['format']}); upgrade")
+        if record["format"] == 1:
+            _migrate_format_1(record)
         known = {field.name for field in fields(RunResult)}
         result = RunResult(**{name: value for name, value in record.items() if name in known}, folder=folder)
         if result.status == "ok":
             result.predictions = _read_predictions(result, folder / PREDICTIONS)
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise UserError(f"the run in {folder} is damaged ({error!r}); delete it or run it again") from None
+        raise UserError(
+            f"the run in {folder} is damaged ({type(error).__name__}: {error}); delete it or run it again"
+        ) from None
     return result
+
+
+def is_whole(result: RunResult) -> bool:
+    """Whether every file that the run wrote is still there, at its full size."""
+    assert result.folder is not None
+    try:
+        return all((result.folder / name).stat().st_size == size for name, size in result.files.items())
+    except OSError:
+        return False
 
 
 def run_folders(output_dir: Path) -> list[Path]:
@@ -82,6 +101,31 @@ def load_all(output_dir: Path, on_damaged: Callable[[str], None] | None = None) 
     return sorted(current, key=lambda run: run.started)
 
 
+def _migrate_format_1(record: dict[str, Any]) -> None:
+    """It told of single posts in a note alone, and its errors could quote a cell."""
+    if record["status"] == "ok":
+        are_posts = any(note.startswith("rows look like single posts") for note in record["notes"])
+        record["data"] |= {"unit": "posts" if are_posts else "authors", "duplicates_apart": False}
+    else:
+        record["error"] = without_quotations(record["error"])
+
+
+def _file_names(folder: Path) -> list[str]:
+    return sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink() or path.is_file()
+    )
+
+
+def _copy_additions(earlier: Path, draft: Path) -> None:
+    """Whatever a user put into a run's folder outlasts running it again."""
+    ours = set(_file_names(draft))
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        ours |= set(json.loads((earlier / RESULT).read_text())["files"])
+    for name in set(_file_names(earlier)) - ours:
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(earlier / name, draft / name, follow_symlinks=False)
+
+
 def _write_predictions(result: RunResult, predictions: Predictions, path: Path) -> None:
     ids = np.flatnonzero(predictions.folds >= 0)
     columns: dict[str, list[Any]] = {"id": ids.tolist(), "fold": predictions.folds[ids].tolist()}
@@ -91,19 +135,25 @@ def _write_predictions(result: RunResult, predictions: Predictions, path: Path) 
         columns[f"{trait.name}/predicted"] = poles[predictions.decisions[ids, index]].tolist()
         values = predictions.probabilities[ids, index].round(8).tolist()
         columns[f"{trait.name}/p_{trait.poles[1]}"] = [value if value == value else "" for value in values]
+    columns["person"] = predictions.people[ids].tolist()
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
 
 
 def _read_predictions(result: RunResult, path: Path) -> Predictions:
-    with path.open(newline="", encoding="utf-8") as file:
-        columns = {name: cells for name, *cells in zip(*csv.reader(file), strict=True)}
+    text = path.read_text(encoding="utf-8")
+    columns = {name: cells for name, *cells in zip(*csv.reader(text.splitlines()), strict=True)}
     ids = np.array(columns["id"], dtype=np.int64)
     predictions = Predictions.empty(np.zeros((result.data["authors"], len(result.traits)), np.int8))
     predictions.folds[ids] = np.array(columns["fold"], dtype=np.int64)
+    predictions.people[ids] = np.array(columns["person" if result.format > 1 else "id"], dtype=np.int64)
     for index, trait in enumerate(result.traits):
         label = {trait.poles[0]: 0, trait.poles[1]: 1, "": -1}
         predictions.labels[ids, index] = [label[cell] for cell in columns[f"{trait.name}/true"]]
         predictions.decisions[ids, index] = [label[cell] for cell in columns[f"{trait.name}/predicted"]]
         predictions.probabilities[ids, index] = [float(c or "nan") for c in columns[f"{trait.name}/p_{trait.poles[1]}"]]
+        if (predictions.decisions[:, index] >= 0).sum() != np.sum(result.confusion[trait.name]):
+            raise ValueError(f"{PREDICTIONS} has lost rows")
+    if not text.endswith("\n"):
+        raise ValueError(f"{PREDICTIONS} is cut short")
     return predictions

@@ -16,7 +16,7 @@ from urllib.parse import quote, urlencode
 
 from filelock import FileLock
 
-from mbtibench import store
+from mbtibench import report_folder, store
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest, path_digest
 from mbtibench.core.result import RunResult
@@ -65,7 +65,8 @@ def sync(output_dir: Path, *, warn: Callable[[str], None], only: Path | None = N
             ledger.unlink(missing_ok=True)
         known = set(ledger.read_text().split()) if ledger.exists() and not recheck else set()
         items = [folder / store.RESULT for folder in store.run_folders(only or output_dir)]
-        items += [page for page in [output_dir / "report.html"] if page.exists() and not only]
+        if not only:
+            items += [file for file in report_folder.our_files(output_dir) if file.suffix == ".html"]
         marks = {item: digest(uri, path_digest(item)) for item in items}
         if not (pending := [item for item in items if marks[item] not in known]):
             return 0
@@ -155,9 +156,10 @@ class _View:
         assert run.folder is not None
         tags = {"model": run.model_name, "task": run.task_name, "mask": run.config["text"]["mask"]}
         tags |= {f"device.{stage}": f"{ran['device']} {ran['library']}" for stage, ran in run.devices.items()}
-        tags |= flatten({"data": {k: run.data.get(k) for k in ("name", "sha256", "split_sha256", "synthetic")}})
+        tags |= flatten({"data": {k: run.data.get(k) for k in ("name", "unit", "sha256", "split_sha256", "synthetic")}})
         tags |= flatten({"hardware": run.hardware, "version": run.versions})
         tags |= {"one_class": ", ".join(run.one_class), "error": run.error, "features": run.features_label}
+        tags |= {"converged": run.converged if run.status == "ok" else None}
         tags["mlflow.note.content"] = "\n\n".join(f"    {line}" for line in [*run.notes, run.error] if line)
         name = f"{run.model_name} {run.task_name} seed {run.config['seed']}" + (
             " synthetic" if tags["data.synthetic"] else ""
@@ -178,8 +180,9 @@ class _View:
         ]
         params = [Param(_key(name), str(value)[:6000]) for name, value in settings.items()]
         self.client.log_batch(run_id, metrics=points, params=params)
-        for file in sorted(run.folder.iterdir()):  # the model stays in the run folder
-            if file.is_file():
+        # The model stays in the run folder, as does whatever a user put there. A failure's reason is in its tags.
+        for file in (run.folder / name for name in (store.RESULT, store.PREDICTIONS, store.FIGURE)):
+            if run.status == "ok" and file.is_file():
                 self.client.log_artifact(run_id, str(file))
         ended = now + int(run.seconds.get("total", 0) * 1000)
         self.client.set_terminated(run_id, "FINISHED" if run.status == "ok" else "FAILED", ended)
@@ -191,9 +194,8 @@ class _View:
         )
         if run_id is None:
             return False
-        self.client.log_artifact(run_id, str(page))
-        if page.with_suffix("").is_dir():
-            self.client.log_artifacts(run_id, str(page.with_suffix("")))
+        for file in report_folder.our_files(self.output_dir):
+            self.client.log_artifact(run_id, str(file))
         self.client.set_terminated(run_id)
         return True
 

@@ -38,3 +38,30 @@ def real_data():
     if not (folder / "kaggle_1586.csv").exists():
         pytest.skip("the real corpora are absent; set MBTIBENCH_DATA to their folder")
     return folder
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys, planted):
+    """Calls the command line in this process, in a folder that holds posts.csv."""
+    from mbtibench.cli import main
+    from mbtibench.core import presets
+    from tests.support import write_corpus
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(presets.CONFIG_DIR, "")  # so that it is restored
+    write_corpus(tmp_path / "posts.csv", planted)
+
+    def call(*arguments, status=0):
+        capsys.readouterr()
+        returned = main([str(argument) for argument in arguments])
+        output = "".join(capsys.readouterr())
+        assert returned == status, output
+        return output
+
+    return call
+
+
+@pytest.fixture
+def no_mlflow(monkeypatch):
+    for method in ("start", "update"):
+        monkeypatch.setattr(f"mbtibench.app.mlflow_view.MlflowView.{method}", lambda *_, **__: None)

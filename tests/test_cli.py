@@ -13,35 +13,12 @@ from mbtibench import store
 from mbtibench.app.compose import Composer
 from mbtibench.app.mlflow_view import MlflowView
 from mbtibench.backend.devices import gpu_names
-from mbtibench.cli import main
 from mbtibench.core import presets
 from mbtibench.report.board import rank
 from tests.conftest import ROOT
 from tests.support import mlflow_runs, results, rows_of, write_corpus, write_csv
 
 RUNS = Path("runs")
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capsys, planted):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv(presets.CONFIG_DIR, "")  # so that it is restored
-    write_corpus(tmp_path / "posts.csv", planted)
-
-    def call(*arguments, status=0):
-        capsys.readouterr()
-        returned = main([str(argument) for argument in arguments])
-        output = "".join(capsys.readouterr())
-        assert returned == status, output
-        return output
-
-    return call
-
-
-@pytest.fixture
-def no_mlflow(monkeypatch):
-    for method in ("start", "update"):
-        monkeypatch.setattr(f"mbtibench.app.mlflow_view.MlflowView.{method}", lambda *_, **__: None)
 
 
 @pytest.mark.parametrize(("group", "name"), [(g, name) for g in presets.GROUPS for name in presets.options(g)])
@@ -56,7 +33,7 @@ def test_a_sweep_leaves_run_folders_a_table_and_mlflow_runs(cli):
         r for r in results(RUNS) if (r["config"]["model"]["name"], r["config"]["task"]["name"]) == ("linear", "axes")
     ]
     assert (record["format"], record["status"], record["data"]["authors"], record["data"]["synthetic"]) == (
-        1,
+        2,
         "ok",
         240,
         False,

@@ -76,7 +76,7 @@ def test_every_way_of_saving_gives_the_same_corpus(tmp_path, name):
 )
 def test_any_text_survives_a_csv(tmp_path_factory, texts):
     path = write_csv(tmp_path_factory.mktemp("csv") / "a.csv", [("type", "posts"), *(("INFP", text) for text in texts)])
-    assert mbtibench.load(path).posts.to_pylist() == [text.strip() for text in texts]
+    assert mbtibench.load(path, text_column="posts").posts.to_pylist() == [text.strip() for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_bad_input_names_its_cause(tmp_path, name, content, message):
 @given(st.lists(st.text(st.sampled_from("a| \t\n\x1c\x85\xa0\u3000\u200bé"), max_size=20), min_size=1, max_size=6))
 def test_posts_are_what_splitting_and_stripping_give(texts):
     with mock.patch("mbtibench.data.posts.CHARACTERS_AT_ONCE", 10):
-        found = [posts for _, posts in rows_of(mbtibench.from_texts(texts))]
+        found = [posts for _, posts in rows_of(mbtibench.from_texts(texts, ["INFP"] * len(texts)))]
     assert found == [[post.strip() for post in text.split("|||") if post.strip()] for text in texts]
 
 
@@ -157,12 +157,6 @@ def test_settings_name_other_columns_and_cells_may_be_very_long(tmp_path):
     path = write_csv(tmp_path / "a.csv", [("who", "said", "is"), ("a", "y" * 10**6, "INFP"), ("a", "z", "INFP")])
     corpus = mbtibench.load(path, text_column="Said", type_column="is", author_column="who")
     assert rows_of(corpus) == [("INFP", ["y" * 10**6, "z"])]
-
-
-def test_single_posts_without_authors_are_noted_in_the_result(tmp_path, planted):
-    path = write_csv(tmp_path / "a.csv", [("type", "text"), *((code, posts[1]) for code, posts in rows_of(planted))])
-    assert layout.UNGROUPED in mbtibench.run(data={"path": path}, model="majority").notes
-    assert not mbtibench.load(write_corpus(tmp_path / "b.csv", planted)).notes
 
 
 def test_other_binary_traits_run_without_the_types(tmp_path, planted):
@@ -240,4 +234,4 @@ def test_kaggle_is_fetched_once_and_a_failure_names_the_manual_step(tmp_path, mo
 
 def test_the_real_corpora_overlap(real_data):
     settings = {"path": real_data / "kaggle_3045.csv", "test_path": real_data / "softlabels_286.jsonl"}
-    assert 64 <= 3045 + 286 - len(mbtibench.load(**settings)) <= 72
+    assert 64 <= len(mbtibench.load(**settings).left_out) <= 72

@@ -69,7 +69,9 @@ def test_evened_folds_train_on_the_same_counts_of_people_and_rest_no_more_than_t
         return np.bincount(labels[np.unique(groups[rows])], minlength=classes).tolist()
 
     fewest = np.min([people_per_class(fitting) for fitting, _ in plain], axis=0).tolist()
-    for (fitting, held_out), (_, tested) in zip(balance.with_equal_counts(plain, labels, groups, seed), plain, strict=True):
+    for (fitting, held_out), (_, tested) in zip(
+        balance.with_equal_counts(plain, labels, groups, seed), plain, strict=True
+    ):
         assert people_per_class(fitting) == fewest and held_out.tolist() == tested.tolist()
         assert not set(groups[fitting]) & set(np.delete(groups, fitting))
 

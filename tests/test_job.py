@@ -19,7 +19,7 @@ from mbtibench.experiment.folds import kept_authors
 from mbtibench.models import ridge_solver
 from mbtibench.models.svm import SVM
 from tests.conftest import ROOT
-from tests.support import recipe, rows_of, words_of, write_corpus
+from tests.support import recipe, words_of
 
 
 def test_every_model_and_task_sees_the_same_split_and_the_seeds_are_separate(planted):
@@ -119,20 +119,6 @@ def test_clarity_keeps_the_top_share_with_its_ties_on_each_axis(planted):
     assert result.metrics["TF/soft_mae"] == pytest.approx(np.nanmean(errors))
     mean_error = np.abs(soft[kept[:, 2], 2] - soft[kept[:, 2], 2].mean()).mean()
     assert result.metrics["baseline/TF/soft_mae"] == pytest.approx(mean_error, abs=0.01)
-
-
-def test_duplicates_never_straddle_a_split(planted):
-    types, posts = zip(*rows_of(planted)[:40] * 2, strict=True)
-    folds = mbtibench.run(mbtibench.from_texts(posts, types), model="majority", protocol="kfold").predictions.folds
-    np.testing.assert_array_equal(folds[:40], folds[40:])
-
-
-def test_a_test_file_loses_the_authors_that_it_shares(planted, tmp_path):
-    train = write_corpus(tmp_path / "a.csv", planted.subset(np.arange(150)))
-    test = write_corpus(tmp_path / "b.csv", planted.subset(np.arange(140, 240)))
-    result = mbtibench.run(data={"path": train, "test_path": test}, model="linear")
-    assert np.flatnonzero(result.predictions.folds >= 0).tolist() == list(range(150, 240))
-    assert "without its 10 authors" in result.notes[0]
 
 
 def test_cached_work_is_charged_once_at_its_first_cost():

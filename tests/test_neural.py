@@ -289,6 +289,18 @@ def test_an_encoder_s_own_code_is_never_run(small_encoder, tmp_path):
         encoder_folder(str(folder), encoder_revision(small_encoder))
 
 
+def test_an_encoder_without_its_tokenizer_or_some_weights_is_refused(small_encoder, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    folder = Path(shutil.copytree(small_encoder, tmp_path / "encoder", ignore=shutil.ignore_patterns("tok*", "vocab*")))
+    with pytest.raises(UserError, match="has no tokenizer"):
+        encoding.load_tokenizer(folder)
+    weights = load_file(folder / "model.safetensors")
+    save_file({name: value for name, value in weights.items() if "layer.0" not in name}, folder / "model.safetensors")
+    with pytest.raises(UserError, match=r"lacks \d+ of its weights"):
+        encoding.load_encoder(folder)
+
+
 def test_checking_a_config_imports_no_torch_and_names_the_extra(small_encoder):
     script = f"""
 import sys

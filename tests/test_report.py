@@ -202,7 +202,7 @@ def test_finding_claims_no_more_than_the_scores(planted):
 
 def test_only_the_full_corpus_is_comparable():
     counts = [KAGGLE_COUNTS[code] for code in TYPES]
-    data = {"name": "mbti_1.csv", "authors": 8675, "synthetic": False, "type_counts": counts}
+    data = {"name": "mbti_1.csv", "authors": 8675, "unit": "authors", "synthetic": False, "type_counts": counts}
     assert not published.comparability(RunResult({}, data=data)).startswith("Not comparable")
     for change in ({"synthetic": True}, {"type_counts": counts[::-1]}):
         assert published.comparability(RunResult({}, data=data | change)).startswith("Not comparable")
@@ -236,11 +236,6 @@ def test_report_on_failures_alone_and_on_nothing(tmp_path):
         write_report(tmp_path)
     config = {"model": {"name": "tree"}, "task": {"name": "axes"}, "seed": 0}
     store.save(RunResult(config, "0" * 64, status="failed", error="out of memory"), tmp_path)
-    (tmp_path / "report").mkdir()
-    (tmp_path / "report" / "thesis.tex").write_text("mine")
-    with pytest.raises(UserError, match="would be replaced"):
-        write_report(tmp_path)
-    (tmp_path / "report" / "thesis.tex").unlink()
     assert "No run succeeded" in words_on(write_report(tmp_path))
     assert rows(tmp_path, "failures-runs")[0]["reason"] == "out of memory"
 

@@ -12,17 +12,20 @@ import mbtibench
 from mbtibench import cache
 from mbtibench.core.traits import TYPES
 from mbtibench.features import terms
-from mbtibench.text import clean, mask, split
+from mbtibench.text import clean, mask, spellings, split
 from tests.support import matrix_of, tokens_of, words_of
 
 REMOVED = """
 INFP infp Infp INFPs INFP's infp’s INFP-T INFPness anINFP ENFJ7 INFP-ish INxP xNTx IxxP IN*P I**P INTP/J E/INFP
 IN(T/F)P I.N.F.P INT? NTJ SFJs ntj INF NT NTs nt SJ SF TJ Ni ni Fe Ti's NiFe nife FiNe SiTe Ni-Fe Ni/Te Ni-dom 4w5
 4W5 4w5s 5w4w6 4w5sx sx/sp so/sx sp/so SX IEI SEE LIE EIIs (INFP)
+ＩＮＦＰ ｉｎｆｐｓ 𝐄𝐍𝐓𝐉 𝓲𝓷𝓽𝓹 𝕀ℕ𝔽ℙ ⒾⓃⒻⓅ 🅸🅽🅵🅿 🇮🇳🇫🇵 ɪɴꜰᴘ ᴵᴺᵀᴶ I̶N̶F̶P̶ IN\u00adFP Ｎｉ ４ｗ５ ІNFР ΕΝΤΡ
+인프피 잉프피 엔티제 잇팁 인팁은 엣프제들이 아이엔에프피 инфп ЭНТЖ アイエヌエフピー i人
 """.split()
 KEPT = """
 it is in if IT IS so see lie fine site nine into info step tips sci-fi Sci-Fi wi-fi is?? its Niño isn't so-so FINE
 Site ties sis sense finite 1st introvert sensor feeler esp
+ｆｉｎｅ 𝐠𝐨𝐨𝐝 ⓘⓝⓕⓞ 인프라 디자인팁 에스프레소 엔진 информация инфа ΚΕΝΤΡΟ 今天，很好 e.g. 3.5/10 fine.It so.me and/or
 """.split()
 PHRASES = ["per se", "Per se.", "sci fi"]
 awkward_text = st.text(st.sampled_from([*"abIN FPsé'’|.-/_1 \t\n\r\x00\x1c\x85\xa0\u2003\u200b日本ж😀"]), max_size=40)
@@ -64,6 +67,36 @@ def test_links_and_handles_go_even_when_the_separator_touches_them():
     assert words_of(["'http://a.org/infp?y=1|||hello @sam www.b.org|||see:https://c.org|||bye"]) == [
         ["hello", "see", "bye"]
     ]
+
+
+@pytest.mark.parametrize(
+    "form", ["I N F P", "e s t j,", "Ｉ Ｎ Ｔ Ｐ", "E\u3000N\u3000F\u3000J", unicodedata.normalize("NFD", "인프피")]
+)
+def test_strict_removes_a_type_in_pieces(form):
+    assert masked(f"she is {form} honestly") == "she is honestly"
+    assert words_of([["I n", "f p"]]) == [["i", "n", "f", "p"]]
+
+
+def test_every_styled_form_of_a_letter_is_read_as_that_letter():
+    for character in map(chr, range(128, 0x20000)):
+        if re.fullmatch("[A-Za-z0-9]", plain := unicodedata.normalize("NFKC", character)):
+            assert spellings.unstyled(character)[0] == plain
+
+
+ADDRESSES = """
+@пример_77 @Ćerulean ＠sam @张三 @नमस्ते имя@пример.рф josé@mail.example 张三@例子.中国 example.org/members/sam
+Example.COM sam.example.co.uk t.me/sam youtu.be/x1 пример.рф/я ftp://a.b/c /u/sam_1
+""".split()
+
+
+@pytest.mark.parametrize("address", ADDRESSES)
+@pytest.mark.parametrize("level", ["strict", "none"])
+def test_addresses_go_in_any_script_and_without_a_scheme(address, level):
+    assert masked(f"see {address} today", mask=level) == "see today"
+
+
+def test_an_address_ends_where_text_without_spaces_goes_on():
+    assert words_of(["请联系sam@qq.com谢谢 @sam你好 @张三：再见"]) == [["请联系", "谢谢", "你好", "再见"]]
 
 
 def test_other_scripts_survive():

@@ -55,6 +55,10 @@ class Composer:
             return BasicSweeper.split_arguments(parsed, None)[0]
 
     def compose(self, overrides: list[str]) -> dict[str, Any]:
+        for group, _, name in (override.lstrip("+").partition("=") for override in overrides):
+            # Hydra reads 7 or true as a value, and then fails with an error of no particular type.
+            if group in presets.GROUPS and re.fullmatch(r"[-+\d._e]+|true|false|inf|nan|\{.*", name, re.IGNORECASE):
+                raise UserError(f"{group}={name} does not exist; choose from {', '.join(presets.options(group))}")
         with self._explaining(overrides):
             return plain(self._loader.load_configuration("config", overrides, RunMode.RUN, from_shell=False))
 

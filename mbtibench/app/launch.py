@@ -66,10 +66,10 @@ def work(config: DictConfig) -> float:
     claim_gpu()
     values = plain(config)
     try:
-        runs = runner.run_all([Job.from_config(values)])
+        runs = runner.run_all([Job.from_config(values)], is_logged=True)
     except UserError as error:
-        say(f"FAILED: {error}")
         runs = [sweep.record_failure(values, error)]
+        say(f"FAILED: {runs[0].error}")
     receipt = Path(HydraConfig.get().runtime.output_dir) / RECEIPT
     receipt.write_text(json.dumps([str(run.folder) if run.folder else run.record() for run in runs]))
     return runs[0].metrics.get(VALIDATION, 0.0)

@@ -32,8 +32,10 @@ def main(arguments: list[str]) -> int:
     configs = [composer.compose(job) for job in composer.expand(overrides, options.multirun)]
     # The numerical libraries load only now, so that a typo is reported at once.
     from mbtibench.experiment.config import Job
+    from mbtibench.experiment.unused import checked_jobs
 
-    jobs = [Job.from_config(config) for config in configs]
+    # A sweeper's jobs are not known yet, and any of them might use a setting.
+    jobs = list(map(Job.from_config, configs)) if uses_sweeper(overrides) else checked_jobs(configs)
     if len({job.output_dir for job in jobs}) > 1:
         raise UserError("a sweep writes to one output_dir")
     launched = uses_sweeper(overrides) or any(o.startswith("hydra/launcher=") and "=basic" not in o for o in overrides)

@@ -1,15 +1,18 @@
-"""Quotes paths for Hydra, whose grammar breaks on spaces, commas, brackets and accents."""
+"""Quotes paths and column names for Hydra, whose grammar breaks on spaces, commas, brackets and accents."""
 
 import os
+import re
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-FILE_KEYS = ("path", "split_file", "encoder")
-TEXT_KEYS = ("output_dir", "_column")
+FILE_KEYS = ("path", "split_file", "encoder", ".lexicon")
+TEXT_KEYS = ("output_dir", "_column", "encoding")
 
 
 def quote(override: str, sweeping: bool) -> str:
     key, equals, value = override.partition("=")
+    if key.endswith(("_column", "_columns")) and value.startswith("[") and not re.search(r"(?:^\[|,)\s*['\"]", value):
+        return f"{key}=" + re.sub(r"\[([^\[\]]+)\]", _quoted_list, value)
     if not equals or not key.endswith(FILE_KEYS + TEXT_KEYS) or key.startswith(("hydra", "~")):
         return override
     values = _split_files(value) if sweeping and key.endswith(FILE_KEYS) else [value]
@@ -21,6 +24,10 @@ def quote(override: str, sweeping: bool) -> str:
 
 def literal(text: object) -> str:
     return QuotedString(str(text).replace("${", r"\${"), Quote.single).with_quotes()
+
+
+def _quoted_list(match: re.Match[str]) -> str:
+    return f"[{','.join(literal(name.strip()) for name in re.split('[,，]', match[1]))}]"
 
 
 def _split_files(value: str) -> list[str]:

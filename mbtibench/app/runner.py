@@ -39,7 +39,8 @@ def planned(job: Job) -> list[Job]:
     return jobs
 
 
-def run_all(requests: Sequence[Job], view: MlflowView | None = None) -> list[RunResult]:
+def run_all(requests: Sequence[Job], view: MlflowView | None = None, *, is_logged: bool = False) -> list[RunResult]:
+    """`is_logged` says that what is printed may be kept in a file, where it must not quote the data."""
     plans = [planned(request) for request in requests]
     total = sum(map(len, plans))
     # Bad input stops the command only if it would fail every job alike.
@@ -54,6 +55,8 @@ def run_all(requests: Sequence[Job], view: MlflowView | None = None) -> list[Run
                 if view and not earlier:
                     view.start(meanwhile=partial(_import_libraries, job, plans))
                 results.append(run := earlier or sweep.execute(job, progress, stop_on_bad_input=len(inputs) == 1))
+                if is_logged:
+                    run.error_in_full = None
                 say(f"[{len(results)}/{total}] {_outcome(run, is_new=not earlier)}")
                 if earlier:
                     continue
@@ -79,7 +82,7 @@ def _import_libraries(first: Job, plans: list[list[Job]]) -> None:
 def _outcome(run: RunResult, is_new: bool) -> str:
     name = run.folder.name if run.folder else run.model_name
     if run.error:
-        return f"{name}: FAILED: {run.error}"
+        return f"{name}: FAILED: {run.error_in_full or run.error}"
     baseline = f"majority {run.metrics[f'baseline/{HEADLINE}']:.1%}" + (", synthetic" if run.data["synthetic"] else "")
     cost = f"{run.seconds['total']:.1f} s" if is_new else "finished before"
     return f"{name}: macro-F1 {run.metrics[HEADLINE]:.1%} ({baseline}), {cost}"

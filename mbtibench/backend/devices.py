@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar
 
 from mbtibench.core.errors import UserError
+from mbtibench.core.privacy import without_quotations
 
 T = TypeVar("T")
 Request = Literal["auto", "cpu", "cuda"]
@@ -67,7 +68,7 @@ def attempt(
 
 
 def _first_line(error: Exception) -> str:
-    return (str(error).strip() or repr(error)).splitlines()[0][:200]
+    return without_quotations(str(error).strip() or repr(error)).splitlines()[0][:200]  # a run stores it
 
 
 def require(request: Request) -> None:

@@ -8,6 +8,7 @@ from mbtibench.core.errors import UserError
 from mbtibench.core.result import RunResult
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.experiment.config import Job
+from mbtibench.report.board import overstatements
 from mbtibench.report.terminal import percent, show_table
 
 IDS_SHOWN = 10
@@ -17,18 +18,19 @@ def show_audit(report: dict[str, Any]) -> None:
     shares = [
         (name, *(f"{pole} {percent(s)}" for pole, s in poles.items())) for name, poles in report["pole_shares"].items()
     ]
-    show_table(
-        f"{report['name']}: {report['authors']:,} authors, {report['posts']:,} posts", ("trait", "%", "%"), shares
-    )
+    unit, size = report["unit"], f"{report['posts']:,} posts"
+    if unit == "authors":
+        size = f"{report['authors']:,} authors, {size}"
+    show_table(f"{report['name']}: {size}", ("trait", "%", "%"), shares)
     if counts := report.get("type_counts"):
         ordered = sorted(counts, key=counts.get, reverse=True)
         print("\n" + ", ".join(f"{code} {counts[code]} ({counts[code] / report['authors']:.1%})" for code in ordered))
 
     lines = {
-        "authors who name their own type": ("own_type",),
-        "authors with any type code": ("type_codes",),
-        "authors with codes or jargon (Ni, NT, 4w5)": ("jargon",),
-        "authors with trait words (introvert)": ("trait_words",),
+        f"{unit} that name their own type": ("own_type",),
+        f"{unit} with any type code": ("type_codes",),
+        f"{unit} with codes or jargon (Ni, NT, 4w5)": ("jargon",),
+        f"{unit} with trait words (introvert)": ("trait_words",),
         "most-mentioned type: whole-type accuracy": ("mention_rule", "type/accuracy"),
         "most-mentioned type: macro-F1": ("mention_rule", HEADLINE),
         "logistic regression, 5 folds: macro-F1": ("linear_model", HEADLINE),
@@ -45,11 +47,8 @@ def show_audit(report: dict[str, Any]) -> None:
         print(f"Pairs of {kind} duplicates: {_counted(report[f'{kind}_duplicates'])}")
     print(f"Duplicates whose labels differ: {report['duplicates_with_other_labels']}")
     if overlap := report.get("overlap"):
-        print(
-            printable(
-                f"Of the {overlap['authors']:,} authors of {overlap['name']}, also here: {_counted(overlap['shared'])}"
-            )
-        )
+        other = f"{overlap['authors']:,} {overlap['unit']} of {overlap['name']}"
+        print(printable(f"Of the {other}, also here: {_counted(overlap['shared'])}"))
     for note in report["notes"]:
         print(f"Note: {printable(note)}")
 
@@ -80,9 +79,10 @@ def measured_score(run: RunResult) -> str:
         if name in run.metrics
     ]
     data = "SYNTHETIC data" if run.data["synthetic"] else run.data["name"]
-    return (
-        f"\nMeasured on held-out authors of {data}: {', '.join(scores)}.\nThis is too weak for decisions about people."
-    )
+    measured = f"Measured on held-out {run.unit} of {data}: {', '.join(scores)}."
+    if reasons := overstatements(run):
+        measured += f" That overstates, since {' and '.join(reasons)}."
+    return f"\n{measured}\nThis is too weak for decisions about people."
 
 
 def show_doctor(job: Job) -> None:

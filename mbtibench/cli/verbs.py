@@ -15,6 +15,16 @@ from mbtibench.core.errors import UserError
 if TYPE_CHECKING:
     from mbtibench.experiment.config import Job
 
+_READING = ("data.encoding", "data.text_column", "data.author_column")
+_LABELLED = (*_READING, "data.type_column", "data.trait_columns")
+_OUTSIDE = (*_LABELLED, "data.test_path", "text.mask", "protocol", "task", "seed", "device", "output_dir")
+SETTINGS_TAKEN: dict[str, tuple[str, ...]] = {  # the starts of the overrides
+    "audit": (*_LABELLED, "seed", "device"),
+    "export": _OUTSIDE,  # both take the same, so that one list of settings serves them
+    "score": _OUTSIDE,
+    "predict": (*_READING, "device=cpu", "device=auto"),
+}
+
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser("mbtibench")
@@ -33,7 +43,9 @@ def main(arguments: list[str]) -> int:
     command(sync, "dir?")
     command(audit, "file", "other?", settings=True)
     command(export, "file", "out", settings=True)
-    command(score, "file", "predictions", settings=True).add_argument("--name", help="default: the file's name")
+    scoring = command(score, "file", "predictions", settings=True)
+    scoring.add_argument("--name", help="default: the file's name")
+    scoring.add_argument("--column", help="the column of predicted types, or one per trait with commas between")
     predicting = command(predict, "run_dir", "file?", settings=True)
     predicting.add_argument("--text", help="one author's text; ||| separates posts")
     predicting.add_argument("--json", action="store_true", help="one JSON object per author")
@@ -44,6 +56,7 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_args([argument for argument in arguments if argument not in settings])
     if settings and not options.takes_settings:
         raise UserError(f"{arguments[0]} takes no settings, only a folder")
+    _refuse_unused(arguments[0], settings)
     options.settings = settings
     return options.action(options) or 0
 
@@ -93,17 +106,16 @@ def audit(options: argparse.Namespace) -> None:
     from mbtibench.data.sources import load
     from mbtibench.experiment.audit import audit as audit_corpus
 
-    corpus = load(_job(options).data)
-    show_audit(
-        audit_corpus(corpus, read_corpus(options.other, DataSettings(), labelled=False) if options.other else None)
-    )
+    job = _job(options)
+    other = read_corpus(options.other, DataSettings(), labelled=False) if options.other else None
+    show_audit(audit_corpus(load(job.data), other, seed=job.seed, device=job.device))
 
 
 def export(options: argparse.Namespace) -> None:
     """Write each author's id, fold and masked posts, with a fingerprint, as CSV or JSON Lines."""
     from mbtibench.experiment.outside import export as export_posts
 
-    print(f"Wrote {export_posts(_job(options), Path(options.out)):,} authors to {printable(options.out)}")
+    print(f"Wrote {export_posts(_job(options), Path(options.out))} to {printable(options.out)}")
 
 
 def score(options: argparse.Namespace) -> None:
@@ -115,7 +127,7 @@ def score(options: argparse.Namespace) -> None:
     from mbtibench.report.terminal import show_runs
 
     job = _job(options)
-    result = score_file(job, Path(options.predictions), options.name)
+    result = score_file(job, Path(options.predictions), options.name, options.column)
     store.save(result, job.output_folder, draw_run)
     runs = store.load_all(job.output_folder, on_damaged=warn)
     show_runs([run for run in runs if run.data.get("content_sha256") == result.data["content_sha256"]])
@@ -134,6 +146,8 @@ def predict(options: argparse.Namespace) -> None:
         raise UserError(f"name one run folder, not both {options.run_dir} and {options.file}")
     if (options.file is None) == (options.text is None):
         raise UserError('give either a file or --text "..."')
+    if options.text is not None and (reading := [each for each in options.settings if each.startswith(_READING)]):
+        raise UserError(f"{reading[0].partition('=')[0]} has no effect on --text; leave it out")
     run = store.load(Path(options.run_dir))
     authors: Any = [options.text]
     if options.file:
@@ -153,18 +167,24 @@ def doctor(options: argparse.Namespace) -> None:
     show_doctor(_job(options))
 
 
+def _refuse_unused(verb: str, settings: list[str]) -> None:
+    for setting in settings:
+        if not setting.lstrip("+~").startswith(SETTINGS_TAKEN.get(verb, "")):
+            raise UserError(f"{setting.partition('=')[0]} has no effect on `{verb}`; leave it out")
+
+
 def _is_setting(argument: str, before: str) -> bool:
-    looks_like_one = re.match(r"[+~]*[A-Za-z_][\w./]*=", argument) and before not in ("--text", "--name")
+    looks_like_one = re.match(r"[+~]*[A-Za-z_][\w./]*=", argument) and before not in ("--text", "--name", "--column")
     return bool(looks_like_one) and not os.path.exists(argument)  # noqa: PTH110 - False for a name too long
 
 
 def _job(options: argparse.Namespace) -> "Job":
     from mbtibench.app.compose import Composer
     from mbtibench.app.overrides import literal, quote
-    from mbtibench.experiment.config import Job
+    from mbtibench.experiment.unused import checked_jobs
 
     file = [f"data.path={literal(options.file)}"] if getattr(options, "file", None) else []
-    return Job.from_config(Composer().compose([quote(setting, False) for setting in options.settings] + file))
+    return checked_jobs([Composer().compose([quote(setting, False) for setting in options.settings] + file)])[0]
 
 
 def _output_folder(options: argparse.Namespace) -> Path:

@@ -3,11 +3,13 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from mbtibench.core.arrays import as_arrow, select_ranges, string_bytes
+from mbtibench.core.errors import UserError
 from mbtibench.core.traits import AXES, Trait
 
 
@@ -22,9 +24,11 @@ class Corpus:
     name: str = "corpus"
     file_sha256: str | None = None
     synthetic: bool = False
+    unit: Literal["authors", "posts"] = "authors"  # posts: a row is one post, and nobody knows whose
     notes: tuple[str, ...] = ()  # caveats that every result on this corpus repeats
     author_names: list[str] | None = None  # for `predict` to show; never stored
     first_test_author: int | None = None  # set when the authors from here on came from a separate test file
+    left_out: tuple[int, ...] = ()  # the test file's authors who are in the training file too
 
     def __len__(self) -> int:
         return len(self.post_offsets) - 1
@@ -32,6 +36,12 @@ class Corpus:
     @property
     def has_types(self) -> bool:
         return self.traits == AXES
+
+    def require_labels(self) -> None:
+        if not self.traits:
+            raise UserError(
+                "this corpus has no labels to score against; give each author's type: from_texts(texts, types)"
+            )
 
     def subset(self, authors: np.ndarray) -> "Corpus":
         posts, offsets = select_ranges(self.post_offsets, authors)
@@ -64,6 +74,8 @@ class Corpus:
         digest = hashlib.sha256(f"{self.text_sha256}{self.traits}".encode())
         for table in (self.labels, self.clarity, self.soft_labels):
             digest.update(b"-" if table is None else table.astype("<f8").round(9).tobytes())
+        if self.first_test_author is not None:
+            digest.update(f"{self.first_test_author}{self.left_out}".encode())
         return digest.hexdigest()
 
     @cached_property

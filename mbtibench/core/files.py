@@ -56,26 +56,44 @@ def code_digest(*subpackages: str) -> str:
 
 
 @contextmanager
-def atomic_folder(target: Path) -> Iterator[Path]:
-    """Yield a hidden folder that replaces `target` if the block succeeds."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    remove_abandoned(target.parent)
-    draft, replaced = _draft_name(target.parent), _draft_name(target.parent)
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder for work in progress, on the same file system as its destination."""
+    parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(parent)
+    draft = _draft_name(parent)
     draft.mkdir()
     try:
         yield draft
-        with suppress(FileNotFoundError):
-            target.rename(replaced)
-        try:
-            draft.rename(target)
-        except OSError:
-            if not target.exists():  # otherwise another process has just written the same thing
-                raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def atomic_file(target: Path) -> Iterator[Path]:
+    """Yield a path to write, which replaces `target` if the block succeeds."""
+    with draft_folder(target.parent) as draft:
+        yield draft / target.name
+        (draft / target.name).replace(target)
+
+
+@contextmanager
+def atomic_folder(target: Path) -> Iterator[Path]:
+    """Yield a hidden folder that replaces `target` if the block succeeds."""
+    replaced = _draft_name(target.parent)
+    try:
+        with draft_folder(target.parent) as draft:
+            yield draft
+            with suppress(FileNotFoundError):
+                target.rename(replaced)
+            try:
+                draft.rename(target)
+            except OSError:
+                if not target.exists():  # otherwise another process has just written the same thing
+                    raise
     finally:
         if replaced.exists() and not target.exists():
             replaced.rename(target)
-        for folder in (draft, replaced):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(replaced, ignore_errors=True)
 
 
 def remove_abandoned(parent: Path) -> None:

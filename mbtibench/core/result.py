@@ -9,7 +9,7 @@ import numpy as np
 from mbtibench.core.files import digest
 from mbtibench.core.traits import Trait
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +52,12 @@ class RunResult:
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     features_label: str | None = None
     notes: list[str] = field(default_factory=list)
+    files: dict[str, int] = field(default_factory=dict)
     # Kept beside result.json, or in memory only.
     predictions: Predictions | None = field(default=None, repr=False)
     predictor: Any = field(default=None, repr=False)
     folder: Path | None = None
+    error_in_full: str | None = field(default=None, repr=False)  # for the screen: it may quote the user's text
 
     @property
     def traits(self) -> tuple[Trait, ...]:
@@ -70,10 +72,15 @@ class RunResult:
         return self.config["task"]["name"]
 
     @property
+    def unit(self) -> str:
+        """What a row of the corpus is: authors, or posts."""
+        return self.data["unit"]
+
+    @property
     def settings_digest(self) -> str:
         return digest({name: value for name, value in self.config.items() if name != "force"})
 
     def record(self) -> dict[str, Any]:
         values = {item.name: getattr(self, item.name) for item in fields(self)}
-        apart = ("predictions", "predictor", "folder")
+        apart = ("predictions", "predictor", "folder", "error_in_full")
         return {name: value for name, value in values.items() if name not in apart and value is not None}

@@ -61,6 +61,13 @@ class Tokens:
         """(authors, words)"""
         return self.per_author(occurrences(self.word_ids, self.word_offsets, len(self.words)))
 
+    def users(self, people: np.ndarray) -> np.ndarray:
+        """How many people use each word. `people` numbers each author's group of duplicates."""
+        counts = self.word_counts
+        if len(np.unique(people)) < len(people):
+            counts = occurrences(people, np.arange(len(people) + 1), len(people)).T.tocsr() @ counts
+        return np.bincount(counts.indices, minlength=len(self.words))
+
     def word_sequence(self) -> tuple[np.ndarray, np.ndarray]:
         """The whole text as positions in `words`, and the (posts + 1,) offsets into it."""
         positions, offsets = select_ranges(self.word_offsets, self.chunk_ids)

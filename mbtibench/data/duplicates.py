@@ -18,7 +18,8 @@ PASSAGE = 24  # letters
 DUPLICATE_SHARE = 0.5  # of the shorter author's passages
 OVERLAP_SHARE = 0.2  # lower, since two corpora hold different posts of an author, cleaned in different ways
 MIN_SHARED = 3
-MAX_HOLDERS = 50  # a passage that more authors have is a quotation or a signature
+MANY_HOLDERS = 50  # a passage that more authors have may be a quotation, a prompt or a signature
+PAIRS_AT_ONCE = 10_000
 AUTHORS_AT_ONCE = 100
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _IGNORED = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -57,9 +58,14 @@ def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
     keys.sort()
     firsts = np.append(np.flatnonzero(_starts_of_runs(keys >> author_bits)), len(keys))
     holders = np.diff(firsts)
-    positions, offsets = select_ranges(firsts, np.flatnonzero((holders > 1) & (holders <= MAX_HOLDERS)))
-    held = occurrences(_low_bits(keys[positions], author_bits), offsets, len(corpus))  # (telling passages, authors)
-    shared = sparse.triu(held.T @ held, 1).tocoo()
+
+    def held(passages: np.ndarray) -> sparse.csr_matrix:
+        """(passages, authors)"""
+        positions, offsets = select_ranges(firsts, np.flatnonzero(passages))
+        return occurrences(_low_bits(keys[positions], author_bits), offsets, len(corpus))
+
+    rare, common = held((holders > 1) & (holders <= MANY_HOLDERS)), held(holders > MANY_HOLDERS)
+    shared = _with_common_passages(sparse.triu(rare.T @ rare, 1), common[_follow_labels(common, corpus.labels)])
     close = shared.data >= np.maximum(MIN_SHARED, share * np.minimum(sizes[shared.row], sizes[shared.col]))
     close &= original[shared.row] != original[shared.col]
     return Matches(np.stack([original[copies], copies], axis=1), np.stack([shared.row, shared.col], axis=1)[close])
@@ -75,13 +81,42 @@ def duplicate_groups(corpus: Corpus) -> np.ndarray:
             groups = groups[groups]
         return groups
 
-    return cache.remembered("duplicates", corpus.text_sha256, find)
+    return cache.remembered("duplicates", corpus.content_sha256, find)
 
 
 def overlapping(joined: Corpus, first_authors: int) -> np.ndarray:
     """Of two corpora joined, the authors of the second who also appear in the first."""
     pairs = find_matches(joined, OVERLAP_SHARE).pairs
     return np.unique(pairs[(pairs[:, 0] < first_authors) & (pairs[:, 1] >= first_authors), 1])
+
+
+def _follow_labels(held: sparse.csr_matrix, labels: np.ndarray) -> np.ndarray:
+    """Which passages go with their holders' labels, as one person's text does. All sorts of people use a quotation."""
+    holders, ones = np.diff(held.indptr)[:, None], held @ labels.astype(np.float64)
+    is_unanimous = ((ones == 0) | (ones == holders)).all(axis=1)
+    shares = labels.mean(axis=0)
+    variance = holders * shares * (1 - shares) * (1 - holders / len(labels))
+    is_beyond_chance = np.abs(ones - holders * shares) > 1 + 4 * np.sqrt(variance)
+    return is_unanimous | is_beyond_chance.any(axis=1)
+
+
+def _with_common_passages(shared: sparse.coo_matrix, held: sparse.csr_matrix) -> sparse.coo_matrix:
+    """Add passages that many hold to the (authors, authors) counts.
+
+    All pairs of holders would be too many. Each is compared with the first and with the one before, which links copies.
+    """
+    if not held.nnz:
+        return shared
+    by_author, first_holders = held.T.tocsr(), np.repeat(held.indices[held.indptr[:-1]], np.diff(held.indptr))
+    is_later = held.indices != first_holders
+    holds_any = np.diff(by_author.indptr) > 0
+    both_hold = holds_any[shared.row] & holds_any[shared.col]
+    earlier = np.concatenate([first_holders[is_later], np.roll(held.indices, 1)[is_later], shared.row[both_hold]])
+    later = np.concatenate([held.indices[is_later], held.indices[is_later], shared.col[both_hold]])
+    earlier, later = np.divmod(np.unique(earlier.astype(np.int64) * held.shape[1] + later), held.shape[1])
+    blocks = [slice(start, start + PAIRS_AT_ONCE) for start in range(0, len(later), PAIRS_AT_ONCE)]
+    counts = [by_author[earlier[block]].multiply(by_author[later[block]]).getnnz(axis=1) for block in blocks]
+    return (shared + sparse.coo_matrix((np.concatenate(counts), (earlier, later)), shared.shape)).tocoo()
 
 
 def _passages(texts: list[bytes]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,5 @@
 """Reads a file as rows of cells, whatever its format."""
 
-import csv
 import gzip
 import io
 import json
@@ -13,16 +12,18 @@ from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
 
-import charset_normalizer
 import pyarrow as pa
 
 from mbtibench.backend.meters import free_memory, require_memory
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import flatten
+from mbtibench.data.delimited import read_rows
+from mbtibench.data.encoding import open_text
 
 MAX_BYTES = 4_000_000_000  # after unpacking; Kaggle's file has 63 million
 MEMORY_PER_BYTE = 6
 HEADER_SEARCH_ROWS = 50
+PARQUET, SPREADSHEETS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
 Rows = Iterable[tuple[int, list[Any]]]  # each with the number that a spreadsheet would show
 IsHeader = Callable[[list[str]], bool]
 
@@ -59,32 +60,34 @@ def existing_file(path: str | Path) -> Path:
 
 
 def read_text(path: Path) -> str:
-    return _open_text(path.read_bytes(), path.name).read()
+    return open_text(path.read_bytes(), path.name).read()
 
 
-def read_table(path: str | Path, is_header: IsHeader, wanted: str) -> Table:
+def read_table(path: str | Path, is_header: IsHeader, wanted: str, encoding: str | None = None) -> Table:
     """Read from the first row that `is_header` accepts. `wanted` describes that row, for the error if none does."""
     file = existing_file(path)
-    notes: tuple[str, ...] = ()
+    text = None
     try:
         name, data = _unpack(file)
         suffix = PurePath(name).suffix.lower()
         if suffix in (".jsonl", ".ndjson", ".json"):
-            readings = [_from_records(_json_records(_open_text(data, file.name), file.name))]
-        elif suffix in (".parquet", ".pq"):
+            text = open_text(data, file.name, encoding)
+            readings = [_from_records(_json_records(text, file.name))]
+        elif suffix in PARQUET:
             from pyarrow import parquet
 
             source = parquet.ParquetFile(pa.BufferReader(data))
             _check_size(sum(source.metadata.row_group(i).total_byte_size for i in range(source.num_row_groups)), file)
             readings = [_from_records(enumerate(source.read().to_pylist(), 1))]
-        elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        elif suffix in SPREADSHEETS:
             return _only_sheet(_sheets(data, file), is_header, file.name, wanted)
         else:
-            text = _open_text(data, file.name)
-            readings = [_delimited(text, delimiter, file.name) for delimiter in ",;\t|"]
-            if text.encoding == "cp1252":
-                notes = (f"{file.name} is not UTF-8, and was read as Windows-1252",)
-        return replace(_first_table(readings, is_header, file.name, wanted), notes=notes)
+            text = open_text(data, file.name, encoding, is_quoted=True)
+            readings = [read_rows(text, delimiter, file.name) for delimiter in ",;\t|"]
+        table = _first_table(readings, is_header, file.name, wanted)
+        if text is None or encoding or text.encoding.startswith("utf"):
+            return table
+        return replace(table, notes=(f"{file.name} was read as {text.encoding}; data.encoding names another",))
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, pa.ArrowException, UnicodeError) as error:
         raise UserError(f"{file.name} is damaged, or is not what its name says: {error}") from None
 
@@ -112,37 +115,6 @@ def _unpack(file: Path) -> tuple[str, bytes]:
     return file.name, file.read_bytes()
 
 
-def _open_text(data: bytes, name: str) -> io.TextIOWrapper:
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # it fits almost any bytes
-    if match is None:
-        raise UserError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    return io.TextIOWrapper(io.BytesIO(data), "utf_8_sig" if match.encoding == "utf_8" else match.encoding, newline="")
-
-
-def _delimited(text: io.TextIOWrapper, delimiter: str, name: str) -> Rows:
-    csv.field_size_limit(2**31 - 1)
-    text.seek(0)
-    number = 0
-    try:
-        for number, row in enumerate(csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True), 1):
-            if delimiter == "\t" and any(_holds_rows(cell, len(row)) for cell in row):
-                raise UserError(f"{name}, row {number}: a stray quotation mark joins several rows; save it as CSV")
-            yield number, row
-    except csv.Error as error:
-        raise UserError(
-            f"{name}, row {number + 1}: a quoted cell is not closed properly ({error}); "
-            'inside a quoted cell, write a quotation mark as ""'
-        ) from None
-
-
-def _holds_rows(cell: str, columns: int) -> bool:
-    """Many tab-separated files are not quoted, so a text that starts with a quotation mark swallows what follows."""
-    return cell.count("\t") == cell.count("\n") * (columns - 1) > 0 and "\n\t" not in cell
-
-
 def _json_records(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Of one array of objects, or of JSON Lines."""
     is_array = text.read(4096).lstrip().startswith("[")
@@ -157,7 +129,7 @@ def _json_records(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, dict
             if not isinstance(record, dict):
                 raise UserError(f"{name}, row {row}: not a JSON object")
             if record and all(isinstance(cells, dict) and "0" in cells for cells in record.values()):
-                raise UserError(f'{name} holds columns, not rows; from pandas, save it with orient="records"')
+                raise UserError(f"{name} holds columns, not rows; from pandas, save it with orient=records")
             yield row, record
 
 

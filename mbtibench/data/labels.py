@@ -8,6 +8,7 @@ import numpy as np
 from mbtibench.core.errors import UserError
 from mbtibench.core.traits import AXES, TYPE_LETTERS, TYPES, Trait
 from mbtibench.data.files import Table, column_key
+from mbtibench.data.trait_names import is_demographic, trait_columns
 
 TYPE_COLUMNS = ("type", "mbti", "label", "mbti_type", "mbti type", "personality", "personality_type", "class")
 MAX_TRAITS = 64
@@ -25,26 +26,31 @@ def named_column(table: Table, name: str, setting: str) -> str:
 
 def axis_columns(names: Iterable[str], kind: str = "") -> list[str] | None:
     """The column of each axis, such as `I/E` or `ei`. With a kind: `clarity_IE`, or `softlabels.E/I`."""
+    found = _some_axis_columns(names, kind)
+    return found if len(found) == len(AXES) else None
+
+
+def _some_axis_columns(names: Iterable[str], kind: str) -> list[str]:
     found = []
     for axis in AXES:
         pair = f"(?:{axis.name}|{axis.name[::-1]})".lower()
         pattern = f"{kind}{pair}|{pair}{kind}" if kind else f"(?:hardlabels?|labels?)?{pair}"
         found += [name for name in names if re.fullmatch(pattern, re.sub("[^a-z]", "", name))][:1]
-    return found if len(found) == len(AXES) else None
+    return found
 
 
 def read_labels(
-    table: Table, type_column: str | None, trait_columns: tuple[str, ...] | None, taken: Collection[str | None]
+    table: Table, type_column: str | None, named_traits: tuple[str, ...] | None, taken: Collection[str | None]
 ) -> tuple[tuple[Trait, ...], np.ndarray]:
     """The traits and a (rows, traits) matrix. `taken` are the columns that hold something else."""
-    if trait_columns:
-        return _read_traits(table, [named_column(table, name, "data.trait_columns") for name in trait_columns])
+    if named_traits:
+        return _read_traits(table, [named_column(table, name, "data.trait_columns") for name in named_traits])
     if type_column:
         return AXES, read_types(table, named_column(table, type_column, "data.type_column"))
     usual = [name for name in TYPE_COLUMNS if name in table.columns]
     typed = [name for name in usual if any(map(_TYPE.fullmatch, table.texts(name)))]
     others = [name for name in table.columns if name not in taken]
-    typed = typed or [name for name in others if np.mean([bool(_TYPE.fullmatch(c)) for c in table.texts(name)]) > 0.5]
+    typed = typed or [name for name in others if holds_types(table, name)]
     if typed:
         first, *rest = (read_types(table, name) for name in typed)
         if any((first != other).any() for other in rest):
@@ -52,8 +58,15 @@ def read_labels(
         return AXES, first
     if columns := axis_columns(table.columns):
         return AXES, read_axes(table, columns)
-    binary = [name for name in others if _looks_binary(table.texts(name))]
-    if usual and not set(usual) & set(binary):
+    personality = trait_columns(others)
+    possible = personality or [name for name in others if not is_demographic(name)]
+    binary = [name for name in possible if _looks_binary(table.texts(name))]
+    if personality and not binary:
+        raise UserError(
+            f"{table.file_name}: the traits {personality[:20]} are not y/n or 0/1 columns; cut scores into two "
+            "classes first, or name columns of two classes in data.trait_columns"
+        )
+    if usual and not personality and not set(usual) & set(binary):
         return AXES, read_types(table, usual[0])  # fails, naming the row
     if binary:
         return _read_traits(table, binary)
@@ -72,14 +85,22 @@ def read_types(table: Table, column: str) -> np.ndarray:
     return TYPE_LETTERS[indices]
 
 
+def holds_types(table: Table, column: str) -> bool:
+    """Mostly. A stray cell must not hide the column: reading it then names the row."""
+    return bool(np.mean([bool(_TYPE.fullmatch(cell)) for cell in table.texts(column)]) > 0.5)
+
+
 def read_axes(table: Table, columns: list[str]) -> np.ndarray:
     return np.stack([read_poles(table, name, axis) for name, axis in zip(columns, AXES, strict=True)], axis=1)
 
 
-def read_poles(table: Table, column: str, trait: Trait) -> np.ndarray:
+def pole_spellings(trait: Trait) -> dict[str, int]:
     # On an axis, 0 and 1 are refused: files differ on which letter is which.
-    values = _YES_NO if trait.poles == ("no", "yes") else {pole.lower(): i for i, pole in enumerate(trait.poles)}
-    cells = table.texts(column)
+    return _YES_NO if trait.poles == ("no", "yes") else {pole.lower(): i for i, pole in enumerate(trait.poles)}
+
+
+def read_poles(table: Table, column: str, trait: Trait) -> np.ndarray:
+    values, cells = pole_spellings(trait), table.texts(column)
     for row, cell in enumerate(cells):
         if cell.lower() not in values:
             raise table.error(row, f"{cell[:40]!r} in column {column!r} must be {' or '.join(trait.poles)}")
@@ -100,8 +121,10 @@ def read_numbers(table: Table, column: str, highest: float) -> np.ndarray:
 
 def read_soft_labels(table: Table, labels: np.ndarray) -> np.ndarray | None:
     """The probability of label 1. A column holds that of the second letter in its name."""
-    if not (columns := axis_columns(table.columns, "soft(?:labels?)?")):
+    if not (columns := _some_axis_columns(table.columns, "soft(?:labels?)?")):
         return None
+    if len(columns) < len(AXES):
+        raise UserError(f"{table.file_name}: {columns} look like soft labels, but an axis has none; add or remove them")
     soft = np.stack([read_numbers(table, name, 1) for name in columns], axis=1)
     for index, (name, axis) in enumerate(zip(columns, AXES, strict=True)):
         if re.sub("soft(?:labels?)?|[^a-z]", "", name) != axis.name.lower():

@@ -1,6 +1,7 @@
 """Finds the text of a table, and cuts it into posts."""
 
 import ast
+import json
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -21,6 +22,13 @@ TEXT_COLUMNS = ("posts", "text", "body", "comment", "post", "comments", "essay",
 SEPARATOR = "|||"
 CHARACTERS_AT_ONCE = 2_000_000
 _NUMBER = re.compile(r"[ _.#-]*\d+$")
+ROWS_SAMPLED = 500
+_FIGURES = re.compile(r"[-+]?\d[\d\s.,:/%+-]{0,30}[kKM]?$")
+_TOKEN = re.compile(r"[!-{]+$")  # ASCII without a space or a bar
+_PROSE = re.compile(r"\S+\s+\S+\s+[^\s\d]|.{0,9}[^\x00-\u0dff]{8}")  # three words, or a script without spaces
+_PRINTED_ITEM = re.compile(
+    r"""[\s,]*+(?:(?:np\.str_\()?('(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")\)?|nan|None|(\.\.\.))"""
+)
 _WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))  # what `str.strip` removes
 
 
@@ -43,6 +51,8 @@ def text_candidates(header: Iterable[str], named: Named) -> dict[str, list[str]]
 
 def text_columns(table: Table, named: Named) -> list[str]:
     found = text_candidates(table.columns, named)
+    if not named:
+        found = _with_prose(table, found)
     if len(found) == 1:
         return found.popitem()[1]
     # `posts` may be a count and `comment` a remark. They go only if they are far shorter than one column of the text.
@@ -56,6 +66,29 @@ def text_columns(table: Table, named: Named) -> list[str]:
     return found[longest]
 
 
+def _with_prose(table: Table, found: dict[str, list[str]]) -> dict[str, list[str]]:
+    """A usual name does not make a column the text: `tweets` may be a count, and `post` an id or a link."""
+
+    def holds_no_prose(columns: list[str]) -> bool:
+        if _mostly(table, columns, _FIGURES):
+            return True
+        return _mostly(table, columns, _TOKEN) and any(_mostly(table, [other], _PROSE) for other in table.columns)
+
+    kept = {name: columns for name, columns in found.items() if not holds_no_prose(columns)}
+    if not kept:
+        raise UserError(
+            f"{table.file_name}: column {next(iter(found))!r} holds numbers or single words, not posts; "
+            f"set data.text_column to one of {list(table.columns)[:20]}"
+        )
+    return kept
+
+
+def _mostly(table: Table, columns: list[str], pattern: re.Pattern[str]) -> bool:
+    step = 1 + len(table.row_numbers) // ROWS_SAMPLED
+    cells = [text for name in columns for cell in table.columns[name][::step] if (text := as_text(cell).strip())]
+    return sum(bool(pattern.match(cell)) for cell in cells) > 0.8 * len(cells)
+
+
 def split_posts(rows: Iterable[Sequence[Any]]) -> tuple[pa.LargeStringArray, np.ndarray]:
     """The posts in each row's cells, end to end, and the (rows + 1,) offsets into them."""
     texts = [SEPARATOR.join(map(_joined, cells)) for cells in rows]
@@ -67,12 +100,31 @@ def split_posts(rows: Iterable[Sequence[Any]]) -> tuple[pa.LargeStringArray, np.
 
 def _joined(cell: Any) -> str:
     """A cell holds one post, posts joined by `|||`, or a list of posts."""
-    # pandas saves a list as Python writes it.
-    if isinstance(cell, str) and cell[:2] in ("['", '["', "[{") and cell[-2:] in ("']", '"]', "}]"):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, UserError):
-            cell = [_post(item) for item in ast.literal_eval(cell)]
+    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
+        cell = _printed_list(cell) or cell
     text = SEPARATOR.join(map(_post, cell)) if isinstance(cell, list | tuple) else as_text(cell)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _printed_list(cell: str) -> list[str] | None:
+    """The posts of a list that was saved as text: as JSON, or as Python or NumPy prints it."""
+    if cell.startswith(("[{", '["')):
+        for parse in (json.loads, ast.literal_eval) if cell[1] == "{" else (json.loads,):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, UserError):
+                return [_post(item) for item in parse(cell)]
+    # NumPy prints no commas, and Python would read strings without them as one.
+    items, end = [], 1
+    while item := _PRINTED_ITEM.match(cell, end):
+        items.append(item)
+        end = item.end()
+    quoted = [item[1] for item in items if item[1]]
+    if cell[end:].strip(", \r\n") != "]" or not quoted:
+        return None
+    if any(item[2] for item in items):
+        raise UserError("a list of posts was saved with ... in place of most of them; save it as JSON Lines or Parquet")
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(f"[{','.join(quoted)}]")
+    return None
 
 
 def _post(item: Any) -> str:

@@ -11,6 +11,7 @@ class DataSettings:
     name: Literal["demo", "kaggle", "file"] = "file"
     path: str | None = None
     test_path: str | None = None
+    encoding: str | None = None
     text_column: str | tuple[str, ...] | None = None
     type_column: str | None = None
     author_column: str | None = None

@@ -11,10 +11,11 @@ from mbtibench.core.result import RunResult
 from mbtibench.data import sources
 from mbtibench.experiment.config import Job
 from mbtibench.experiment.job import run_job
+from mbtibench.experiment.unused import checked_jobs
 
 
 def make_job(**settings: Any) -> Job:
-    return Job.from_config(presets.compose(**settings))
+    return checked_jobs([presets.compose(**settings)])[0]
 
 
 def load(path: str | Path, **settings: Any) -> Corpus:

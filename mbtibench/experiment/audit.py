@@ -11,7 +11,7 @@ from mbtibench.core.arrays import as_numpy
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import TYPE_LETTERS, TYPES, type_indices
-from mbtibench.data import duplicates, sources
+from mbtibench.data import duplicates, two_files
 from mbtibench.evaluation import metrics
 from mbtibench.experiment.api import make_job, run
 from mbtibench.text import mask
@@ -21,12 +21,15 @@ FOLDS = 5
 FIXED_MODEL = {"name": "logistic", "C": 1.0, "balanced": True}
 
 
-def audit(corpus: Corpus, other: Corpus | None = None) -> dict[str, Any]:
+def audit(corpus: Corpus, other: Corpus | None = None, *, seed: int = 0, device: str = "auto") -> dict[str, Any]:
+    corpus.require_labels()
     matches = duplicates.find_matches(corpus)
     groups = duplicates.duplicate_groups(corpus)
+    people = len(np.unique(groups))
     report: dict[str, Any] = {
         "name": corpus.name,
         "authors": len(corpus),
+        "unit": corpus.unit,
         "posts": len(corpus.posts),
         "notes": list(corpus.notes),
         "pole_shares": {
@@ -36,19 +39,21 @@ def audit(corpus: Corpus, other: Corpus | None = None) -> dict[str, Any]:
         "exact_duplicates": matches.exact.tolist(),
         "near_duplicates": matches.near.tolist(),
         "duplicates_with_other_labels": int((corpus.labels != corpus.labels[groups]).any(axis=1).sum()),
-        "masks": {level: _mask_report(corpus, level, len(np.unique(groups))) for level in get_args(mask.Level)[::-1]},
+        "masks": {
+            level: _mask_report(corpus, level, people, seed=seed, device=device) for level in get_args(mask.Level)[::-1]
+        },
     }
     if corpus.has_types:
         counts = np.bincount(type_indices(corpus.labels), minlength=len(TYPES))
         report["type_counts"] = dict(zip(TYPES, counts.tolist(), strict=True))
-    if other is not None:  # only its text matters here
+    if other is not None:  # only its text and names matter here
         text_only = replace(other, traits=corpus.traits, labels=np.zeros((len(other), len(corpus.traits)), np.int8))
-        shared = duplicates.overlapping(sources.join(corpus, text_only), len(corpus)) - len(corpus)
-        report["overlap"] = {"name": other.name, "authors": len(other), "shared": shared.tolist()}
+        shared = two_files.shared_authors(corpus, other, two_files.join(corpus, text_only))
+        report["overlap"] = {"name": other.name, "authors": len(other), "unit": other.unit, "shared": shared.tolist()}
     return report
 
 
-def _mask_report(corpus: Corpus, level: str, distinct_authors: int) -> dict[str, Any]:
+def _mask_report(corpus: Corpus, level: str, people: int, **settings: Any) -> dict[str, Any]:
     tokens = tokenize(corpus, make_job(text={"mask": level}).text)
     patterns = [mask.CODE, rf"\b(?:{mask.TRAIT_WORD})\b"]
     suspects = np.flatnonzero(_matching(tokens, str(mask.suspect_pattern("strict", False))))
@@ -66,9 +71,9 @@ def _mask_report(corpus: Corpus, level: str, distinct_authors: int) -> dict[str,
         guesses = (mentions + np.bincount(types, minlength=len(TYPES)) / (len(types) + 1)).argmax(axis=1)
         outcomes = metrics.outcomes(corpus.traits, corpus.labels, TYPE_LETTERS[guesses])
         report["mention_rule"] = metrics.decision_scores(corpus.traits, outcomes)
-    if distinct_authors >= FOLDS and len(tokens.words):
-        protocol = {"name": "kfold", "folds": FOLDS}
-        report["linear_model"] = run(corpus, model=FIXED_MODEL, text={"mask": level}, protocol=protocol).metrics
+    if people >= FOLDS and len(tokens.words):
+        settings |= {"model": FIXED_MODEL, "text": {"mask": level}, "protocol": {"name": "kfold", "folds": FOLDS}}
+        report["linear_model"] = run(corpus, **settings).metrics
     return report
 
 

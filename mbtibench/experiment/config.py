@@ -56,7 +56,9 @@ class Job:
                 raise UserError(f"{group} needs `name` and `_target_` at the top of its file; see conf/{group}")
         data, protocol = dict(config["data"]), dict(config["protocol"])
         if data.get("path") is not None:
-            data = {k: v for k, v in data.items() if k.endswith(("path", "column", "columns"))} | {"name": "file"}
+            data = {k: v for k, v in data.items() if k.endswith(("path", "encoding", "column", "columns"))} | {
+                "name": "file"
+            }
         if protocol.get("seed") is None:
             protocol["seed"] = check(config.get("seed"), Seed, "seed")
         job = build(cls, config | {"data": data, "protocol": protocol}, "")

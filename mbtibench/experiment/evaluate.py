@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
+from mbtibench.core.arrays import as_arrow
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.result import Predictions, RunResult
@@ -15,6 +17,8 @@ from mbtibench.experiment.folds import Split
 from mbtibench.pipeline.fitted import Part, Predictor, by_trait
 from mbtibench.pipeline.recipe import Recipe
 from mbtibench.pipeline.training import Trainer
+
+COMMON_POST_SHARE = 0.05
 
 
 @dataclass
@@ -39,7 +43,9 @@ class Evaluation:
 
     def run(self) -> None:
         models, result = [], self.result
-        by_problem = [self.split.folds_for(self.trainer.y[:, first], self.kept[:, first]) for first, *_ in self.problems]
+        by_problem = [
+            self.split.folds_for(self.trainer.y[:, first], self.kept[:, first]) for first, *_ in self.problems
+        ]
         self.test.folds[:] = self.split.held_out_by
         for number, folds in enumerate(zip(*by_problem, strict=True)):
             parts = self._test_fold(number, folds)
@@ -57,7 +63,13 @@ class Evaluation:
             if matrices:
                 result.metrics |= {f"{rows}/{name}": float(v) for name, v in metrics.summarise(matrices).items()}
         result.features_label = models[0][0].features.label()
-        result.predictor = Predictor(self.job.text, models, self.corpus.author_digests)
+        result.predictor = Predictor(self.job.text, models, self.corpus.author_digests, self._private_words())
+
+    def _private_words(self) -> pa.Array:
+        """The words that may be one person's own. Among single posts, one person can have written many."""
+        people = self.split.people
+        fewest = max(2, COMMON_POST_SHARE * len(people)) if self.corpus.unit == "posts" else 2
+        return self.trainer.tokens.words.filter(as_arrow(self.trainer.tokens.users(people) < fewest))
 
     def _test_fold(self, number: int, folds: tuple[Fold, ...]) -> list[Part]:
         train, validation = Predictions.empty(self.corpus.labels), Predictions.empty(self.corpus.labels)

@@ -1,6 +1,7 @@
 """A job's folds and authors, from its protocol, a split file or a test file."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -53,6 +54,7 @@ class Split:
 
 
 def make_split(corpus: Corpus, protocol: ProtocolSettings) -> Split:
+    corpus.require_labels()
     people = duplicate_groups(corpus)
     groups = people if protocol.group_duplicates else np.arange(len(corpus))
     return Split(_folds(corpus, protocol, groups), groups, people, protocol.seed)
@@ -63,6 +65,7 @@ def _folds(corpus: Corpus, protocol: ProtocolSettings, groups: np.ndarray) -> li
         if protocol.split_file or protocol.name in ("kfold", "loo"):
             raise UserError("data.test_path is the test set; use it with protocol=holdout or train_val_test")
         train, test = np.split(np.arange(len(corpus)), [corpus.first_test_author])
+        test = test[~np.isin(test, corpus.left_out)]
         if not protocol.validation_share:
             return [Fold(train, test)]
         inner = splits.single_split(corpus.labels[train], groups[train], protocol.validation_share, 0, protocol.seed)
@@ -96,7 +99,7 @@ def kept_authors(corpus: Corpus, share: float) -> np.ndarray:
 
 def read_ids(table: Table, expected: np.ndarray) -> np.ndarray:
     """The table's `id` column, which must hold each expected author once."""
-    cells = table.texts("id")
+    cells = _whole_numbers(table, "id")
     for row, cell in enumerate(cells):
         if not (cell.isdecimal() and len(cell) < 18):
             raise table.error(row, f"{cell[:40]!r} is not an id; ids count the authors from 0")
@@ -114,7 +117,7 @@ def read_ids(table: Table, expected: np.ndarray) -> np.ndarray:
 
 
 def fold_names(split: Split, authors: int) -> np.ndarray:
-    """Each author's entry in a split file."""
+    """Each author's entry in a split file; None for one who is left out."""
     names = np.empty(authors, dtype=object)
     if len(split.folds) == 1:
         for part in PARTS:
@@ -125,9 +128,14 @@ def fold_names(split: Split, authors: int) -> np.ndarray:
     return names
 
 
+def _whole_numbers(table: Table, column: str) -> list[str]:
+    """pandas writes 3 as 3.0 in a column that has ever had a gap."""
+    return [re.sub(r"(?<=\d)[.,]0+$", "", cell) for cell in table.texts(column)]
+
+
 def _read_split_file(path: str, authors: int) -> list[Fold]:
     table = read_table(path, lambda cells: {"id", "fold"} <= set(cells), "the columns id and fold")
-    names = np.char.lower(table.texts("fold"))[np.argsort(read_ids(table, np.arange(authors)))]
+    names = np.char.lower(_whole_numbers(table, "fold"))[np.argsort(read_ids(table, np.arange(authors)))]
     if np.char.isdecimal(names).all() and len(set(names)) > 1:
         return splits.from_parts(names.astype(np.int64))
     if {"train", "test"} <= set(names) <= set(PARTS):

@@ -31,7 +31,8 @@ def predict(
     run = run if isinstance(run, RunResult) else store.load(Path(run))
     predictor = run.predictor or _load(run, trust_code)
     corpus = authors if isinstance(authors, Corpus) else from_texts(authors)
-    tokens = tokenize(corpus, predictor.text, cached=False)
+    tokens = tokenize(corpus, predictor.text, cached=False, version=predictor.mask_version)
+    predictor = predictor.reading(tokens)
     has_words = np.diff(tokens.word_counts.indptr) > 0
     if not has_words.any():
         raise UserError("there is nothing to predict from: no words are left after the run's text steps")

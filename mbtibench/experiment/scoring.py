@@ -17,6 +17,7 @@ def describe_data(corpus: Corpus, split: Split) -> dict[str, object]:
     described = {
         "name": corpus.name,
         "authors": len(corpus),
+        "unit": corpus.unit,
         "sha256": corpus.file_sha256 or corpus.content_sha256,
         "content_sha256": corpus.content_sha256,
         "split_sha256": split_digest(split.folds),
@@ -24,6 +25,7 @@ def describe_data(corpus: Corpus, split: Split) -> dict[str, object]:
         "traits": {trait.name: list(trait.poles) for trait in corpus.traits},
         "pole_counts": {t.name: [len(corpus) - count, count] for t, count in zip(corpus.traits, counts, strict=True)},
         "duplicates": len(corpus) - len(np.unique(split.people)),
+        "duplicates_apart": len(np.unique(split.groups)) > len(np.unique(split.people)),
     }
     if corpus.has_types:
         described["type_counts"] = np.bincount(type_indices(corpus.labels), minlength=len(TYPE_LETTERS)).tolist()
@@ -67,7 +69,9 @@ def score(result: RunResult, predictions: Predictions, corpus: Corpus, split: Sp
     result.notes = list(corpus.notes)
     for trait in corpus.traits:
         if len(np.unique(truth := found[trait.name].truth)) == 1:
-            result.notes.append(f"all {len(truth)} test authors have one pole of {trait.name}; its scores say little")
+            result.notes.append(
+                f"all {len(truth)} test {corpus.unit} have one pole of {trait.name}; its scores say little"
+            )
     result.metrics |= _scores(predictions, corpus)
     for name, samples in statistics.bootstrap([[found]], people=split.people)[0].items():
         result.metrics[f"{name}_low"], result.metrics[f"{name}_high"] = statistics.interval(samples)

@@ -12,6 +12,7 @@ from typing import Any
 from mbtibench import store
 from mbtibench.core.errors import InputError, UserError
 from mbtibench.core.files import digest
+from mbtibench.core.privacy import storable_reason
 from mbtibench.core.progress import Progress, silent
 from mbtibench.core.result import RunResult
 from mbtibench.experiment import provenance
@@ -38,9 +39,12 @@ def with_validation(jobs: Sequence[Job]) -> list[Job]:
 
 
 def finished(job: Job) -> RunResult | None:
-    """The stored success of this very job."""
-    if job.force:
-        return None
+    """The stored success of this very job, if no part of it is missing."""
+    run = None if job.force else _stored_success(job)
+    return run if run and store.is_whole(run) else None
+
+
+def _stored_success(job: Job) -> RunResult | None:
     with suppress(UserError):  # whatever is wrong shows when the job runs
         run = store.load(store.folder_for(job.output_folder, RunResult(job.config(), provenance.identity(job))))
         return run if run.status == "ok" else None
@@ -59,15 +63,15 @@ def execute(job: Job, progress: Progress = silent, *, stop_on_bad_input: bool = 
         if stop_on_bad_input and isinstance(error, InputError):
             raise
         log.debug("job failed", exc_info=True)
-        # A forced rerun that fails must not take the place of a success.
-        keep = finished(replace(job, force=False)) is None
+        # A rerun that fails must not take the place of a success.
+        keep = _stored_success(job) is None
         result = record_failure(job.config(), error, _identity_if_known(job), save=keep)
     return result
 
 
 def record_failure(config: dict[str, Any], error: Exception, identity: str = "", *, save: bool = True) -> RunResult:
-    reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-    result = RunResult(config, identity, status="failed", error=reason, started=time.time())
+    result = RunResult(config, identity, status="failed", error=storable_reason(error), started=time.time())
+    result.error_in_full = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
     result.identity = identity or result.settings_digest
     with suppress(OSError):  # on a full disk the table still shows it
         if save:

@@ -1,7 +1,8 @@
 """Word counts and TF-IDF."""
 
+import copy
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,7 @@ from mbtibench.core.parallel import in_threads, threads
 from mbtibench.core.settings import Count
 from mbtibench.core.tokens import Tokens
 from mbtibench.features import terms
-from mbtibench.features.base import Features
+from mbtibench.features.base import Features, Respell
 
 ROWS_PER_THREAD = 500
 
@@ -63,6 +64,11 @@ class Bag(Features):
 
     def names(self) -> list[str] | None:
         return self.terms_.to_pylist()
+
+    def respelled(self, respell: Respell) -> Self:
+        changed = copy.copy(self)
+        changed.terms_ = respell(self.terms_)
+        return changed
 
     def _weigh(self, blocks: list[sparse.csr_matrix], columns: np.ndarray, placement: Placement) -> Array:
         def weighted(block: sparse.csr_matrix) -> sparse.csr_matrix:

@@ -1,13 +1,17 @@
 """What every kind of features provides."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 
 from mbtibench.backend.devices import Placement, Request, Stage
 from mbtibench.core.arrays import Fitted
 from mbtibench.core.tokens import Tokens
+
+Respell = Callable[[pa.Array], pa.Array]
 
 
 @dataclass
@@ -17,6 +21,7 @@ class Features(Fitted):
     gives: ClassVar[str] = "matrix"  # must equal the model's `reads`
     stage: ClassVar[Stage] = Stage(cpu="numpy")
     folds_kept: ClassVar[int] = 5  # training matrices held in memory for the next model of a sweep
+    reads_words: ClassVar[bool] = True  # as lower-casing, stemming and the stop words leave them
 
     def place(self, request: Request, authors: int) -> Placement:
         return self.stage.place(request, authors)
@@ -39,6 +44,14 @@ class Features(Fitted):
         """The words or categories of the leading columns, where they can be read."""
         return None
 
+    def respelled(self, respell: Respell) -> "Features":
+        """A copy with its vocabulary passed through `respell`, which is how rare words are saved as hashes."""
+        return self
+
+    def unused_settings(self) -> dict[str, str]:
+        """The settings that have no effect beside the others, each with the end of "has no effect ..."."""
+        return {}
+
     def label(self) -> str | None:
         """What results should call these features, if their name in the config says too little."""
         return None
@@ -46,3 +59,10 @@ class Features(Fitted):
     def sources(self) -> dict[str, str]:
         """The digest or revision of every file and hub model that these settings name: part of a run's identity."""
         return {}
+
+
+@dataclass
+class PerCandidate(Features):
+    """Stands for the features that each candidate of `best_per_axis` picks itself."""
+
+    gives: ClassVar[str] = "candidates"

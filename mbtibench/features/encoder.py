@@ -58,6 +58,11 @@ def _loading(folder: Path) -> Iterator[Any]:
 def load_tokenizer(folder: Path) -> Tokenizer:
     with _loading(folder) as transformers:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+    # Without its files, transformers builds a tokenizer of the special tokens alone.
+    if tokenizer.get_vocab_size() <= len(tokenizer.get_added_tokens_decoder()) + 5:
+        raise UserError(
+            f"the encoder in {folder} has no tokenizer, so every word would be unknown; add its tokenizer.json"
+        )
     tokenizer.no_truncation()
     tokenizer.no_padding()
     return tokenizer
@@ -73,9 +78,12 @@ def load_encoder(folder: Path, weights: bool = True) -> Any:
         options = {"attn_implementation": "sdpa" if fused else "eager", "trust_remote_code": False}
         if not weights:
             return transformers.AutoModel.from_config(config, dtype=torch.float32, **options)
-        return transformers.AutoModel.from_pretrained(
-            folder, config=config, dtype=torch.float32, use_safetensors=True, **options
+        encoder, loaded = transformers.AutoModel.from_pretrained(
+            folder, config=config, dtype=torch.float32, use_safetensors=True, output_loading_info=True, **options
         )
+    if missing := sorted(name for name in loaded["missing_keys"] if "pooler" not in name):  # the pooler is never used
+        raise UserError(f"the encoder in {folder} lacks {len(missing)} of its weights, such as {missing[0]}")
+    return encoder
 
 
 def subwords(tokens: Tokens, tokenizer: Tokenizer, config: Any) -> Sequences:

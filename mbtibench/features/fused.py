@@ -1,10 +1,11 @@
 """Words, word pairs, character runs and post embeddings side by side: a linear model on them sums their kernels."""
 
+import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +19,7 @@ from mbtibench.core.settings import Probability
 from mbtibench.core.tokens import Tokens
 from mbtibench.features import terms
 from mbtibench.features.bag import Bag
-from mbtibench.features.base import Features
+from mbtibench.features.base import Features, Respell
 from mbtibench.features.embeddings import author_embeddings, encoder_revision
 from mbtibench.features.hub import has_neural
 
@@ -57,7 +58,8 @@ class Fused(Features):
         blocks = {name: block for name, block in _new_blocks().items() if getattr(self, name)}
         entries = sum(block.count(tokens).counts.nnz for block in blocks.values()) * len(rows) / len(tokens)
         require_memory(28 * entries, "the fused features", "set features.characters=0")
-        self._blocks, matrices, weights = {}, [], []
+        self._blocks: dict[str, Block] = {}
+        matrices, weights = [], []
         for name, block in blocks.items():
             with suppress(UserError):  # in a tiny corpus, no word pair may be common enough
                 matrices.append(block.fit_transform(tokens, rows, placement))
@@ -82,6 +84,16 @@ class Fused(Features):
 
     def names(self) -> list[str] | None:
         return self._blocks["words"].names() if "words" in self._blocks else None
+
+    def respelled(self, respell: Respell) -> Self:
+        changed = copy.copy(self)
+        if "words" in self._blocks:  # the other blocks' terms are numbers
+            changed._blocks = self._blocks | {"words": self._blocks["words"].respelled(respell)}
+        return changed
+
+    def unused_settings(self) -> dict[str, str]:
+        why = "without embeddings, which need features.embeddings=true and the neural extra"
+        return {} if self._wants_embeddings() else dict.fromkeys(("encoder", "embedding_weight"), why)
 
     def label(self) -> str:
         return f"with {Path(self.encoder).name}" if hasattr(self, "centre_") else "no embeddings"

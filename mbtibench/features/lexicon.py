@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +19,7 @@ from mbtibench.core.files import digest, path_digest
 from mbtibench.core.tokens import Tokens, occurrences
 from mbtibench.data.files import existing_file, read_text
 from mbtibench.features.bag import Bag
+from mbtibench.features.base import Respell
 from mbtibench.features.terms import TermCounts
 from mbtibench.text.clean import split_words
 
@@ -28,11 +30,16 @@ Entries = dict[str, set[str]]  # a word, or a stem ending in *, and its categori
 class Lexicon(Bag):
     path: str | None
 
+    reads_words: ClassVar[bool] = False
+
     def count(self, tokens: Tokens) -> TermCounts:
         return cache.remembered("lexicon", digest(tokens.masked_key, self.sources()), lambda: self._count(tokens))
 
     def label(self) -> str:
         return Path(self.path).name if self.path else "Empath"
+
+    def respelled(self, respell: Respell) -> Self:
+        return self  # categories are the dictionary's, not the authors'
 
     def sources(self) -> dict[str, str]:
         return {"lexicon": path_digest(self._file())}

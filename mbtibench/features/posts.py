@@ -27,6 +27,7 @@ class Authors:
 @dataclass
 class Posts(Features):
     gives: ClassVar[str] = "posts"
+    reads_words: ClassVar[bool] = False
 
     def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Authors:
         return Authors(tokens, rows)

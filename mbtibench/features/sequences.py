@@ -1,7 +1,8 @@
 """Posts as sequences of numbers, for networks."""
 
+import copy
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from mbtibench.core.arrays import as_arrow, offsets_of, positions_in, select_ran
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Count
 from mbtibench.core.tokens import Tokens
-from mbtibench.features.base import Features
+from mbtibench.features.base import Features, Respell
 
 PADDING, UNKNOWN = 0, 1
 RESERVED = 2  # the id of the first real word
@@ -91,6 +92,14 @@ class WordSequences(Features):
         chunks = Sequences(tokens.chunk_ids, tokens.chunk_offsets, tokens.post_offsets, self.words_)[rows]
         posts = spell_out(chunks, id_of_word[tokens.word_ids], tokens.word_offsets)
         return posts.joined().windows(len(posts.ids) + 1) if self.join_posts else posts.windows(self.window)
+
+    def respelled(self, respell: Respell) -> Self:
+        changed = copy.copy(self)
+        changed.words_ = respell(self.words_)
+        return changed
+
+    def unused_settings(self) -> dict[str, str]:
+        return {"window": "with features.join_posts=true"} if self.join_posts else {}
 
 
 def spell_out(chunks: Sequences, parts: np.ndarray, part_offsets: np.ndarray) -> Sequences:

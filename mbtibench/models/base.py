@@ -67,6 +67,14 @@ class Model(Fitted):
         """(features, heads, classes): how much each feature speaks for each class, in linear models."""
         return None
 
+    def keeps_rows(self) -> bool:
+        """Whether the saved model may hold authors' own rows. Then its whole vocabulary is saved as hashes."""
+        return False
+
+    def unused_settings(self) -> dict[str, str]:
+        """The settings that have no effect beside the others, each with the end of "has no effect ..."."""
+        return {}
+
     def sources(self) -> dict[str, str]:
         """The digest or revision of every file and hub model that these settings name: part of a run's identity."""
         return {}

@@ -31,6 +31,9 @@ class Estimator(Model):
         classes = {type(part) for part in self._parts()}
         return {cls.__name__: class_digest(cls) for cls in classes}
 
+    def keeps_rows(self) -> bool:
+        return True  # as nearest neighbours and kernel machines do
+
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         self.present_ = present_classes(y, context.classes)
         self._heads = []

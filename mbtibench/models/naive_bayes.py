@@ -40,6 +40,9 @@ class NaiveBayes(LinearModel):
             self.weights_[known, head, label] = np.log(numerators[0] / denominator[0])[positions]
         self.bias_ = _log_prior(targets.sum(axis=0))
 
+    def unused_settings(self) -> dict[str, str]:
+        return {} if self.smoothing == "lidstone" else {"alpha": "unless model.smoothing=lidstone"}
+
     def _estimate(self, r: np.ndarray, spectrum: np.ndarray, vocabulary: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.smoothing == "lidstone":
             return smoothing.lidstone(r, spectrum, vocabulary, self.alpha)

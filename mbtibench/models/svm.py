@@ -44,13 +44,20 @@ class SVM(Model):
         if len(np.unique(np.arange(len(y)) if context.groups is None else context.groups)) >= CALIBRATION_FOLDS:
             halves = fold_numbers(y, context.groups, CALIBRATION_FOLDS, context.seed)
             factor = fit_temperature(self._held_out(kernel, y, Folds.plain(halves, halves.max() + 1), context), y)
+        self.factor_ = factor
+        if self.kernel == "linear":  # its support vectors, which are authors' own rows, add up to one weight per word
+            self.weights_ = (to_host(x).T @ duals.reshape(len(y), -1)).reshape(-1, *self.bias_.shape)
+            return
         support = duals.any(axis=(1, 2))
-        self.duals_, self.factor_ = duals[support], factor
+        self.duals_ = duals[support]
         vectors = to_host(x)[support]
         self.vector_values_, self.vector_columns_, self.vector_offsets_ = vectors.data, vectors.indices, vectors.indptr
 
     def predict_proba(self, x: Array) -> np.ndarray:
         x = to_host(x)
+        if (weights := self.word_weights()) is not None:
+            scores = (x @ weights.reshape(len(weights), -1)).reshape(-1, *self.bias_.shape)
+            return softmax(self.factor_[:, None] * (scores + self.bias_))
         arrays = (self.vector_values_, self.vector_columns_, self.vector_offsets_)
         vectors = sparse.csr_matrix(arrays, shape=(len(self.duals_), x.shape[1]))
         lengths, transposed = _squared_lengths(vectors), vectors.T.tocsr()
@@ -61,6 +68,16 @@ class SVM(Model):
             return np.tensordot(kernel, self.duals_, 1) + self.bias_
 
         return softmax(self.factor_[:, None] * np.concatenate(in_threads(margins, range(0, x.shape[0], ROWS_AT_ONCE))))
+
+    def word_weights(self) -> np.ndarray | None:
+        return getattr(self, "weights_", None)
+
+    def keeps_rows(self) -> bool:
+        return self.word_weights() is None
+
+    def unused_settings(self) -> dict[str, str]:
+        names = {"linear": ("gamma", "degree"), "rbf": ("degree",), "polynomial": ()}[self.kernel]
+        return dict.fromkeys(names, f"with model.kernel={self.kernel}")
 
     def _kernel(self, products: Array, left_lengths: Array, right_lengths: Array) -> Array:
         if self.kernel == "rbf":

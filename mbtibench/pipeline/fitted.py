@@ -3,15 +3,18 @@
 import json
 import zipfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from mbtibench.backend.devices import HOST
 from mbtibench.core.arrays import load_arrays, save_arrays
 from mbtibench.core.errors import UserError
+from mbtibench.core.privacy import Unhider, hide_words
 from mbtibench.core.settings import build
 from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import TYPE_LETTERS
@@ -19,6 +22,7 @@ from mbtibench.evaluation.thresholds import axis_probabilities
 from mbtibench.features.base import Features
 from mbtibench.models.base import Model
 from mbtibench.pipeline.recipe import Recipe
+from mbtibench.text.mask import MASK_VERSION
 from mbtibench.text.settings import TextSettings
 
 SAFE_PACKAGES = ("mbtibench.", "sklearn.")
@@ -49,16 +53,27 @@ class Predictor:
     text: TextSettings
     folds: list[list[Part]]  # after leave-one-out: one entry, fitted on everyone
     author_digests: np.ndarray  # by id
+    private_words: pa.Array | None = None  # to be saved as hashes; None stands for all
+    mask_version: int = MASK_VERSION
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, {"author_digests": self.author_digests})
         layout = [[{"heads": part.heads, **asdict(part.recipe)} for part in parts] for parts in self.folds]
-        (folder / "model.json").write_text(json.dumps({"text": asdict(self.text), "folds": layout}, indent=1))
+        saved = {"text": asdict(self.text), "mask_version": self.mask_version, "folds": layout}
+        (folder / "model.json").write_text(json.dumps(saved, indent=1))
         for fold, parts in enumerate(self.folds):
             for index, part in enumerate(parts):
-                for name, fitted in (("features", part.features), ("model", part.model)):
+                private = None if part.model.keeps_rows() else self.private_words
+                features = part.features.respelled(partial(hide_words, private=private))
+                for name, fitted in (("features", features), ("model", part.model)):
                     (folder / f"fold-{fold}-{name}-{index}").mkdir()
                     fitted.save(folder / f"fold-{fold}-{name}-{index}")
+
+    def reading(self, tokens: Tokens) -> "Predictor":
+        """With the hashed words spelled out, as far as this text has them."""
+        unhide = Unhider(tokens.words)
+        folds = [[replace(part, features=part.features.respelled(unhide)) for part in parts] for parts in self.folds]
+        return replace(self, folds=folds)
 
     @classmethod
     def load(cls, folder: Path, trust_code: bool = False) -> "Predictor":
@@ -70,7 +85,8 @@ class Predictor:
                 [_load_part(entry, folder, fold, index) for index, entry in enumerate(entries)]
                 for fold, entries in enumerate(saved["folds"])
             ]
-            return cls(build(TextSettings, saved["text"], "text"), folds, load_arrays(folder)["author_digests"])
+            text, digests = build(TextSettings, saved["text"], "text"), load_arrays(folder)["author_digests"]
+            return cls(text, folds, digests, mask_version=saved.get("mask_version", 1))
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(f"the model in {folder} is missing or damaged ({error})") from None
 

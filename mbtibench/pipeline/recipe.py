@@ -11,7 +11,7 @@ from mbtibench.core import presets
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest
 from mbtibench.core.settings import build, locate, own_settings, setting_types
-from mbtibench.features.base import Features
+from mbtibench.features.base import Features, PerCandidate
 from mbtibench.models.base import Model
 from mbtibench.models.best_per_axis import BestPerAxis
 
@@ -52,10 +52,11 @@ def candidates(features: dict[str, Any], model: dict[str, Any]) -> list[Recipe]:
     if cls is BestPerAxis:
         names = build(BestPerAxis, own_settings(model), "model").candidates
         configs = [presets.compose(model=name) for name in names if name != model["name"]]
+        is_own = locate(features.get("_target_"), "features", Features) is PerCandidate
         recipes = [
             Recipe(recipe.features, recipe.model, f"{recipe.model['name']} {recipe.label}".strip())
             for config in configs
-            for recipe in candidates(config["features"], config["model"])
+            for recipe in candidates(config["features"] if is_own else features, config["model"])
         ]
     else:
         hints = setting_types(cls)

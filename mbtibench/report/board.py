@@ -12,6 +12,7 @@ from mbtibench.core.result import RunResult
 from mbtibench.core.settings import flatten
 from mbtibench.evaluation import metrics, statistics
 from mbtibench.evaluation.metrics import HEADLINE
+from mbtibench.text.mask import MASK_VERSION
 
 VALIDATION = f"validation/{HEADLINE}"
 
@@ -75,11 +76,26 @@ def rank(runs: Iterable[RunResult]) -> list[Board]:
 
 def masking(run: RunResult) -> str:
     text = run.config["text"]
-    return f"masking {text['mask']}" + (" with trait words" if text.get("mask_trait_words") else "")
+    name = f"masking {text['mask']}" + (" with trait words" if text.get("mask_trait_words") else "")
+    return f"{name}, version {run.versions['mask']}" if has_earlier_mask(run) else name
+
+
+def has_earlier_mask(run: RunResult) -> bool:
+    return run.config["text"]["mask"] != "unknown" and run.versions["mask"] != str(MASK_VERSION)
+
+
+def overstatements(run: RunResult) -> list[str]:
+    """Why a run's scores are higher than they would be for new people."""
+    holds = {
+        "a person's posts may be on both sides of the split": run.unit == "posts",
+        "duplicates are on both sides of the split": run.data["duplicates_apart"],
+        "type names are left in the text": run.config["text"]["mask"] == "none",
+    }
+    return [reason for reason in holds if holds[reason]]
 
 
 def _conditions(run: RunResult) -> tuple[Hashable, ...]:
-    return run.data["content_sha256"], masking(run), run.versions.get("mask"), run.config["task"]["clearest"]
+    return run.data["content_sha256"], masking(run), run.config["task"]["clearest"], *overstatements(run)
 
 
 def _settings(run: RunResult) -> dict[str, Any]:
@@ -154,12 +170,16 @@ def _label(entries: list[Entry]) -> None:
 def _title(run: RunResult, seeds: int) -> str:
     share, protocol = run.config["task"]["clearest"], run.config["protocol"]
     parts = [
-        f"{'SYNTHETIC data' if run.data['synthetic'] else run.data['name']}, {run.data['authors']:,} authors",
+        f"{'SYNTHETIC data' if run.data['synthetic'] else run.data['name']}, {run.data['authors']:,} {run.unit}",
         masking(run),
         "split file" if protocol.get("split_file") else protocol["name"],
         f"{seeds} seeds" if seeds > 1 else f"split seed {protocol['seed']}",
     ]
-    return "; ".join(parts + [f"clearest {share:.0%}"] * (share < 1))
+    if share < 1:
+        parts.append(f"clearest {share:.0%}")
+    if reasons := overstatements(run):
+        parts.append(f"overstates, since {' and '.join(reasons)}")
+    return "; ".join(parts)
 
 
 def _outcomes(run: RunResult) -> dict[str, metrics.Outcome]:

@@ -75,7 +75,7 @@ def bars(panels: Sequence[BarPanel], measure: str, baseline: str = "majority bas
     return figure
 
 
-def donut(counts: Mapping[str, int]) -> Figure:
+def donut(counts: Mapping[str, int], unit: str) -> Figure:
     present = sorted(((count, name) for name, count in counts.items() if count), reverse=True)
     total = sum(counts.values())
     figure = Figure(figsize=(WIDTH * 0.8, 3))
@@ -89,7 +89,7 @@ def donut(counts: Mapping[str, int]) -> Figure:
         counterclock=False,
         wedgeprops={"width": 0.4, "edgecolor": "white"},
     )[0]
-    axes.text(0, 0, f"{total:,}\nauthors", ha="center", va="center", size=10)
+    axes.text(0, 0, f"{total:,}\n{unit}", ha="center", va="center", size=10)
     labels = [f"{name} {count / total:.1%}" for count, name in present]
     figure.legend(wedges, labels, loc="center right", ncols=2, handlelength=1, columnspacing=1.2)
     return figure

@@ -7,16 +7,15 @@ from typing import Any
 
 import jinja2
 
-from mbtibench import store
-from mbtibench.core.display import printable
+from mbtibench import report_folder, store
+from mbtibench.core.display import printable, warn
 from mbtibench.core.errors import UserError
-from mbtibench.core.files import atomic_folder
+from mbtibench.core.files import draft_folder
 from mbtibench.report import exports, records
 from mbtibench.report.blocks import Block, Caveat, Picture, Section, Table
 from mbtibench.report.canvas import render, style
 from mbtibench.report.sections import all_sections
 
-PAGE, FOLDER = "report.html", "report"
 PIXELS_PER_INCH = 120
 
 
@@ -25,14 +24,11 @@ def write_report(output_dir: Path) -> Path:
     runs = store.load_all(output_dir, damaged.append)
     if not runs:
         raise UserError(damaged[0] if damaged else f"{output_dir} holds no runs to report on")
-    if (output_dir / FOLDER).exists() and not (output_dir / PAGE).exists() and _has_foreign_files(output_dir / FOLDER):
-        raise UserError(f"{output_dir / FOLDER} is not a report's folder and would be replaced; move it away")
     studies = records.load_all(output_dir, damaged.append)
-    with style(), atomic_folder(output_dir / FOLDER) as draft:
+    with style(), draft_folder(output_dir) as draft:
         sections = all_sections(runs, studies, [text.replace(f"{output_dir}/", "") for text in damaged])
-        (draft / PAGE).write_text(write_sections(sections, draft), encoding="utf-8")
-        (draft / PAGE).replace(output_dir / PAGE)
-    return output_dir / PAGE
+        (draft / report_folder.PAGE).write_text(write_sections(sections, draft), encoding="utf-8")
+        return report_folder.publish(draft, output_dir, warn)
 
 
 def write_sections(sections: list[Section], folder: Path) -> str:
@@ -65,7 +61,3 @@ def _write(block: Block, section: Section, folder: Path, numbers: Counter[str]) 
     (folder / f"{file}.svg").write_bytes(svg)
     (folder / f"{file}.png").write_bytes(render(block.figure, "png"))
     return item | {"svg": base64.b64encode(svg).decode(), "width": round(PIXELS_PER_INCH * block.figure.get_figwidth())}
-
-
-def _has_foreign_files(folder: Path) -> bool:
-    return not folder.is_dir() or (any(folder.iterdir()) and not any(folder.glob("*-*.tex")))

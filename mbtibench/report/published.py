@@ -65,7 +65,9 @@ def comparability(run: RunResult) -> str:
             "The data has the type counts of the full Kaggle corpus, on which the published figures were measured. "
             "The random split is not theirs, so differences of about a point are noise."
         )
-    source = "synthetic data" if run.data["synthetic"] else f"{run.data['name']}, with {run.data['authors']:,} authors,"
+    source = (
+        "synthetic data" if run.data["synthetic"] else f"{run.data['name']}, with {run.data['authors']:,} {run.unit},"
+    )
     return (
         f"Not comparable with the published figures: {source} is not the full Kaggle corpus of "
         f"{sum(KAGGLE_COUNTS.values()):,} authors, on which they were measured."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mbtibench.core.errors import UserError
-from mbtibench.core.files import atomic_folder
+from mbtibench.core.files import atomic_file
 
 FORMAT = 1
 FOLDER, FILE = "studies", "study.json"
@@ -27,8 +27,8 @@ class StudyRecord:
 
 
 def save(record: StudyRecord, output_dir: Path) -> None:
-    with atomic_folder(_folder(output_dir, record.name, record.key)) as draft:
-        (draft / FILE).write_text(json.dumps(asdict(record), allow_nan=False))
+    with atomic_file(_folder(output_dir, record.name, record.key) / FILE) as draft:
+        draft.write_text(json.dumps(asdict(record), allow_nan=False))
 
 
 def find(output_dir: Path, name: str, key: str) -> StudyRecord | None:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mbtibench import store
 from mbtibench.core.result import RunResult
 from mbtibench.core.traits import TYPES
 from mbtibench.report.canvas import INK, WIDTH, render, short, style
@@ -19,7 +20,7 @@ SMALLEST_LABELLED = 0.05
 
 def draw_run(result: RunResult, folder: Path) -> None:
     with style():
-        (folder / "confusion.svg").write_bytes(render(confusion_figure(result), "svg"))
+        (folder / store.FIGURE).write_bytes(render(confusion_figure(result), "svg"))
 
 
 def confusion_figure(result: RunResult) -> Figure:

@@ -15,8 +15,8 @@ from mbtibench.report.board import Entry, rank
 COLUMNS = ("rank", "model", "task", "macro-F1 [95%]", "base", "acc.", "base", "type", "base", "seconds", "device", "")
 LEGEND = (
     "Percent. macro-F1 and acc. are means over the traits, type is whole-type accuracy, base the majority baseline.\n"
-    "Equal ranks are ties (paired, Holm-corrected). Intervals are over authors, conditional on the fitted models.\n"
-    "Seconds charge cached work its first cost."
+    "Equal ranks are ties (paired, Holm-corrected). Intervals are conditional on the fitted models.\n"
+    "Duplicates count once in both. Seconds charge cached work its first cost."
 )
 
 
@@ -47,7 +47,7 @@ def show_runs(runs: Sequence[RunResult]) -> None:
     if boards:
         print(f"\n{LEGEND}")
     if failed := [run for run in runs if run.status == "failed"]:
-        rows = [(run.model_name, run.task_name, run.config["seed"], run.error) for run in failed]
+        rows = [(run.model_name, run.task_name, run.config["seed"], run.error_in_full or run.error) for run in failed]
         show_table("Failed", ("model", "task", "seed", "reason"), rows)
 
 

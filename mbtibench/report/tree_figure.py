@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from mbtibench.core.privacy import HIDDEN
 from mbtibench.report.canvas import COLOURS, GREY, WIDTH, short
 from mbtibench.report.tree_view import Node
 
@@ -44,5 +45,11 @@ def _label(node: Node, classes: Sequence[str]) -> str:
     counts = [f"{short(classes[index], 7)}: {node.counts[index]:,}" for index in listed]
     if others := sum(node.counts) - sum(node.counts[index] for index in listed):
         counts.append(f"others: {others:,}")
-    condition = "leaf" if node.feature is None else f"“{short(node.feature, 12)}”\n≤ {node.threshold:.3g}"
-    return "\n".join([condition, f"Gini {node.gini:.2f}", f"n = {sum(node.counts):,}", *counts])
+    return "\n".join([_condition(node), f"Gini {node.gini:.2f}", f"n = {sum(node.counts):,}", *counts])
+
+
+def _condition(node: Node) -> str:
+    if node.feature is None:
+        return "leaf"
+    word = "a rare word" if node.feature.startswith(HIDDEN) else f"“{short(node.feature, 12)}”"
+    return f"{word}\n≤ {node.threshold:.3g}"

@@ -10,32 +10,37 @@ import pyarrow.compute as pc
 
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.parallel import in_threads, threads
-from mbtibench.text import mask
+from mbtibench.core.traits import AXES
+from mbtibench.text import addresses, mask, spellings
 from mbtibench.text.split import Chunked, numbered
 
 # The splitters cut at plain spaces alone, so these become spaces inside a chunk.
 _ODD_SPACE = r"[\pZ\p{Cc}\x{200b}\x{feff}]+"
-_LINKED = "@|://|(?i:www)"
+_LOOSE_JAMO = r"[\x{1100}-\x{11ff}]"  # macOS may save Hangul syllables in parts
+_AROUND_A_WORD = "\"'()[].,;:!?*-"
 _NOT_WORD = r"[^\pL\pM\pN']+"
 _ASCII_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "'" else ord(" ") for code in range(256))
 
 
-def mask_chunks(text: Chunked, level: mask.Level, trait_words: bool) -> Chunked:
+def mask_chunks(text: Chunked, level: mask.Level, trait_words: bool, version: int = mask.MASK_VERSION) -> Chunked:
     """Remove addresses and apply the mask."""
     if level == "strict":
         text = _join_phrases(text)
-    pattern = mask.suspect_pattern(level, trait_words)
+    if level == "strict" and version > 1:
+        text = _without_spaced_codes(text)
+    pattern, address = mask.suspect_pattern(level, trait_words, version), addresses.BY_VERSION[version]
 
     def apply_mask(suspects: pa.Array) -> pa.Array:
-        return string_array(mask.mask(chunk, level, trait_words) for chunk in suspects.to_pylist())
+        return string_array(mask.mask(chunk, level, trait_words, version) for chunk in suspects.to_pylist())
 
     def clean(chunks: pa.Array) -> pa.Array:
         chunks = _where(chunks, _ODD_SPACE, lambda odd: _single_spaces(odd, _ODD_SPACE))
-        chunks = _where(chunks, _LINKED, lambda linked: _single_spaces(linked, f" *(?:{mask.ADDRESS}) *"))
+        chunks = _where(chunks, _LOOSE_JAMO, _in_nfc) if version > 1 else chunks
+        chunks = _where(chunks, address.hint, lambda linked: _single_spaces(linked, f" *(?:{address.pattern}) *"))
         return _where(chunks, pattern, apply_mask) if pattern else chunks
 
-    # One pass sets aside the many chunks that none of the three steps would change.
-    unusual = "|".join(f"(?:{part})" for part in ("[^!-~]", _LINKED, pattern) if part)
+    # One pass sets aside the many chunks that none of these steps would change.
+    unusual = "|".join(f"(?:{part})" for part in ("[^!-~]", address.hint, pattern) if part)
     return Chunked(_sharded(lambda part: _where(part, unusual, clean), text.chunks), text.ids, text.offsets)
 
 
@@ -79,7 +84,7 @@ def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bo
 def _join_phrases(text: Chunked) -> Chunked:
     """Make one chunk of "per se" and its like, since the mask sees one chunk at a time."""
     short = np.flatnonzero(as_numpy(pc.binary_length(text.chunks)) <= 12)
-    trimmed = pc.ascii_lower(pc.ascii_trim(text.chunks.take(as_arrow(short)), "\"'()[].,;:!?*-"))
+    trimmed = pc.ascii_lower(pc.ascii_trim(text.chunks.take(as_arrow(short)), _AROUND_A_WORD))
     role = np.zeros(len(text.chunks), dtype=np.int8)  # +n opens phrase n, -n closes it
     for number, (second, firsts) in enumerate(mask.PHRASES.items(), 1):
         role[short[as_numpy(pc.is_in(trimmed, string_array(firsts)))]] = number
@@ -94,9 +99,33 @@ def _join_phrases(text: Chunked) -> Chunked:
     return Chunked(pa.concat_arrays([text.chunks, phrases]), text.ids, text.offsets)
 
 
+def _without_spaced_codes(text: Chunked) -> Chunked:
+    """Empty the four chunks of "I N F P"."""
+    short = np.flatnonzero(as_numpy(pc.binary_length(text.chunks)) <= 8)
+    trimmed = pc.ascii_trim(text.chunks.take(as_arrow(short)), _AROUND_A_WORD)
+    is_single = pc.match_substring_regex(trimmed, f"^(?:[A-Za-z]|{spellings.STYLED}){spellings.STYLED}?$")
+    axis_of_letter = {pole: number for number, axis in enumerate(AXES) for pole in axis.poles}
+    letters = [spellings.unstyled(chunk)[0].upper() for chunk in trimmed.filter(is_single).to_pylist()]
+    axis_of_chunk = np.full(len(text.chunks), -1, np.int8)
+    axis_of_chunk[short[as_numpy(is_single)]] = [axis_of_letter.get(letter, -1) for letter in letters]
+
+    ends = np.flatnonzero((axis_of_chunk == len(AXES) - 1).take(text.ids))
+    places = ends[ends >= len(AXES) - 1, None] + np.arange(1 - len(AXES), 1)
+    posts = np.searchsorted(text.offsets, places, "right")
+    is_code = (axis_of_chunk[text.ids[places]] == np.arange(len(AXES))).all(axis=1) & (posts[:, 0] == posts[:, -1])
+    if not is_code.any():
+        return text
+    text.ids[places[is_code]] = len(text.chunks)
+    return Chunked(pa.concat_arrays([text.chunks, string_array([""])]), text.ids, text.offsets)
+
+
 def _composed(words: pa.Array) -> pa.Array:
     """An accent may be saved as a mark of its own."""
-    return _where(words, r"\pM", lambda marked: string_array(normalize("NFC", word) for word in marked.to_pylist()))
+    return _where(words, r"\pM", _in_nfc)
+
+
+def _in_nfc(strings: pa.Array) -> pa.Array:
+    return string_array(normalize("NFC", text) for text in strings.to_pylist())
 
 
 def _single_spaces(strings: pa.Array, pattern: str) -> pa.Array:

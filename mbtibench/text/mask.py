@@ -1,4 +1,4 @@
-"""Removes addresses, and the words that give a type away."""
+"""Removes the words that give a type away."""
 
 import re
 import string
@@ -6,12 +6,12 @@ from functools import cache
 from typing import Literal
 
 from mbtibench.core.traits import TYPES
+from mbtibench.text import spellings
 
 Level = Literal["strict", "published", "none"]
-MASK_VERSION = 1  # raise it with any change to what is removed; runs record it
+MASK_VERSION = 2  # raise it with any change to what is removed. A stored model goes on with the version that it had
 
 # Arrow (RE2) finds the chunks that need masking and Python edits them, so the shared parts use no lookaround.
-ADDRESS = r"(?i:https?://|www\.)\S*|[A-Za-z0-9._+-]*@[A-Za-z0-9_]+(?:\.[A-Za-z0-9-]+)*"
 CODE = "|".join(TYPES)
 TRAIT_WORD = r"(?:intro|extra|extro|ambi)ver[st][a-z]*|(?:sensor|feeler|thinker|judger|perceiver|intuitive|intuitor)s?"
 
@@ -49,43 +49,56 @@ _KEPT = "|".join(
     ]
 )
 _PUNCTUATION = string.punctuation + "\u2018\u2019\u201c\u201d\u2026\u2013\u2014\u00b4 "
+_WIDE_PUNCTUATION = "（）「」『』【】《》，、。！？：；／－＇・"
+_SPACED_CODE = "[EI] [NS] [TF] [JP]"
 _PUBLISHED = re.compile(CODE, re.IGNORECASE)
 
 
-def _body(level: Level, trait_words: bool) -> str:
+def _body(level: Level, trait_words: bool, version: int) -> str:
     forms = [f"(?:[EI]/)?(?:{'|'.join(_FORMS)}){_SUFFIX}"] if level == "strict" else []
+    if level == "strict" and version > 1:
+        forms.append(_SPACED_CODE)
     return "|".join([*forms, TRAIT_WORD] if trait_words else forms)
 
 
-def suspect_pattern(level: Level, trait_words: bool) -> str | None:
+def suspect_pattern(level: Level, trait_words: bool, version: int = MASK_VERSION) -> str | None:
     """An RE2 pattern that matches every chunk that `mask` would change, and a few more."""
     parts = [] if level == "none" else [CODE]
-    if body := _body(level, trait_words):
+    if body := _body(level, trait_words, version):
         parts.append(f"(?:^|[^0-9A-Za-z])(?:{body})(?:$|[^0-9A-Za-z])")
+    if body and version > 1:
+        parts.append(f"(?-i:{spellings.STYLED})")  # in any case, it would match a plain s or k
+    if level == "strict" and version > 1:
+        parts.append(spellings.NATIVE_HINT)
     return f"(?i){'|'.join(parts)}" if parts else None
 
 
 @cache
-def _pattern(level: Level, trait_words: bool) -> re.Pattern[str]:
-    body = _body(level, trait_words)
+def _pattern(level: Level, trait_words: bool, version: int, is_ascii: bool) -> re.Pattern[str]:
+    body = _body(level, trait_words, version)
     if level == "strict":
         body = f"(?:[EI]/)?[{_LATIN}]*?(?:{CODE})[{_LATIN}]*(?:-[AT])?{_SUFFIX}|{body}"
-    return re.compile(f"(?<![{_LATIN}])(?:(?P<kept>{_KEPT})|{body})(?![{_LATIN}])", re.IGNORECASE)
+    pattern = f"(?<![{_LATIN}])(?:(?P<kept>{_KEPT})|{body})(?![{_LATIN}])"
+    if level == "strict" and version > 1 and not is_ascii:
+        pattern += f"|{spellings.NATIVE}"
+    return re.compile(pattern, re.IGNORECASE)
 
 
-def mask(chunk: str, level: Level, trait_words: bool = False) -> str:
+def mask(chunk: str, level: Level, trait_words: bool = False, version: int = MASK_VERSION) -> str:
     """Mask one chunk. `trait_words` also removes words such as introvert."""
     if level == "published":
         chunk = _PUBLISHED.sub("", chunk)
     if level != "strict" and not trait_words:
         return chunk
+    plain, places = spellings.unstyled(chunk) if version > 1 else (chunk, range(len(chunk) + 1))
     pieces, position = [], 0
-    for match in _pattern(level, trait_words).finditer(chunk):
+    for match in _pattern(level, trait_words, version, plain.isascii()).finditer(plain):
         if match["kept"] is None:
-            pieces.append(chunk[position : match.start()])
-            position = match.end()
+            pieces.append(chunk[position : places[match.start()]])
+            position = places[match.end()]
     if not pieces:
         return chunk
     # The punctuation around a gap goes too: a slash or an apostrophe would hint at what stood there.
-    pieces = [piece.strip(_PUNCTUATION) for piece in (*pieces, chunk[position:])]
-    return " ".join(filter(None, (mask(piece, level, trait_words) for piece in pieces if piece)))
+    punctuation = _PUNCTUATION + _WIDE_PUNCTUATION if version > 1 else _PUNCTUATION
+    pieces = [piece.strip(punctuation) for piece in (*pieces, chunk[position:])]
+    return " ".join(filter(None, (mask(piece, level, trait_words, version) for piece in pieces if piece)))

@@ -18,13 +18,20 @@ STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=50_000)
 ON_CPU = Placement("cpu", STAGE.cpu)
 
 
-def fingerprint(corpus: Corpus, settings: TextSettings) -> str:
+def fingerprint(corpus: Corpus, settings: TextSettings, version: int = MASK_VERSION) -> str:
     """Identifies the masked posts."""
-    return digest(corpus.text_sha256, settings.mask, settings.mask_trait_words, MASK_VERSION)
+    return digest(corpus.text_sha256, settings.mask, settings.mask_trait_words, version)
 
 
-def tokenize(corpus: Corpus, settings: TextSettings, placement: Placement = ON_CPU, *, cached: bool = True) -> Tokens:
-    masked_key = digest(fingerprint(corpus, settings), code_digest("text"))
+def tokenize(
+    corpus: Corpus,
+    settings: TextSettings,
+    placement: Placement = ON_CPU,
+    *,
+    cached: bool = True,
+    version: int = MASK_VERSION,
+) -> Tokens:
+    masked_key = digest(fingerprint(corpus, settings, version), code_digest("text"))
     key = digest(masked_key, settings, placement.library)
 
     def compute() -> dict[str, Any]:
@@ -33,7 +40,7 @@ def tokenize(corpus: Corpus, settings: TextSettings, placement: Placement = ON_C
             text = split_with_frames(corpus.posts, importlib.import_module(placement.library))
         else:
             text = split_with_arrow(corpus.posts)
-        text = mask_chunks(text, settings.mask, settings.mask_trait_words)
+        text = mask_chunks(text, settings.mask, settings.mask_trait_words, version)
         words = split_words(
             text.chunks, lowercase=settings.lowercase, stem=settings.stem, stop_words=settings.remove_stop_words
         )

@@ -5,7 +5,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from mbtibench.core import presets
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest
 from mbtibench.core.progress import Progress, silent
@@ -20,6 +19,11 @@ _STUDIES = {"tree_study": "TreeStudy", "essay_study": "EssayStudy", "leaderboard
 def plan(job: Job) -> list[Job]:
     """The jobs of the study that `job.experiment` names."""
     return _study_of(job).jobs(job)
+
+
+def overridden(job: Job) -> tuple[str, ...]:
+    """The starts of the overrides, such as `model.` or `text.mask=`, that the study would undo."""
+    return _study_of(job).overridden(job)
 
 
 def finish(job: Job, runs: list[RunResult], progress: Progress = silent) -> None:
@@ -44,11 +48,12 @@ def study(name: str, **settings: Any) -> Path:
     `study("tree_study", data={"path": "mbti_1.csv"}, networks=False, output_dir="runs")`
     """
     from mbtibench.experiment import sweep
+    from mbtibench.experiment.api import make_job
     from mbtibench.report.page import write_report
 
     own = {field.name: settings.pop(field.name) for field in fields(_class_of(name)) if field.name in settings}
     experiment = settings.pop("experiment", {}) | own | {"name": name}
-    job = Job.from_config(presets.compose(experiment=experiment, **settings))
+    job = make_job(experiment=experiment, **settings)
     finish(job, [sweep.finished(each) or sweep.execute(each, stop_on_bad_input=True) for each in plan(job)])
     return write_report(job.output_folder)
 

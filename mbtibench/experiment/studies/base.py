@@ -25,6 +25,10 @@ class Study:
     def jobs(self, job: Job) -> list[Job]:
         raise NotImplementedError
 
+    def overridden(self, job: Job) -> tuple[str, ...]:
+        protocol = ("name", "test_share", "validation_share", "folds", "validate")
+        return ("model.", "features.", "task.", *(f"protocol.{name}" for name in protocol), "text.mask=")
+
     def measure(self, job: Job, corpus: "Corpus", progress: Progress) -> dict[str, Any]:
         """What the report needs that no run holds, as JSON values."""
         return {}

@@ -49,6 +49,11 @@ class EssayStudy(Study):
             candidates(each.features, each.model)[0].new_features().sources()
         return jobs
 
+    def overridden(self, job: Job) -> tuple[str, ...]:
+        takes_dictionary = job.features.get("path") and not self.lexicon
+        taken = ("text.mask=", "features.") if takes_dictionary else ("text.mask=",)
+        return tuple(start for start in super().overridden(job) if start not in taken)
+
     def measure(self, job: Job, corpus: Corpus, progress: Progress) -> dict[str, Any]:
         before, after = (replace(job.text, stem=on, remove_stop_words=on) for on in (False, True))
         return {
@@ -84,7 +89,7 @@ def _methods(name: str, lexicon: dict[str, Any]) -> list[Method]:
     if name == "svm":
         model |= {"kernel": ["linear", "rbf", "polynomial"]}
     own = presets.compose(model=name)
-    if name == "best_per_axis" or own["features"]["name"] not in ("tfidf", "counts"):  # these bring their own
+    if own["features"]["name"] not in ("tfidf", "counts"):  # these bring their own
         return [(model, {})]
     # Raw counts would tell these models mostly how long a text is.
     return [(model, {"weighting": "tfidf"}), (model, lexicon | {"weighting": "tfidf"})]

@@ -38,6 +38,10 @@ class Bert(Neural):
     def sources(self) -> dict[str, str]:
         return {self.encoder: encoder_revision(self.encoder)}
 
+    def unused_settings(self) -> dict[str, str]:
+        names = ("encoder_learning_rate", "posts_per_step") if self.mode == "frozen" else ()
+        return dict.fromkeys(names, "unless model.mode=finetune")
+
     def create(self, x: Authors, outputs: int, context: Context) -> "nn.Module":
         import torch
 

@@ -33,7 +33,8 @@ def all_sections(runs: Sequence[RunResult], studies: Sequence[StudyRecord], dama
             blocks = content(own, study.measured)
             if missing := len(study.runs) - len(own):
                 blocks.insert(0, Caveat(f"{missing} of this study's {len(study.runs)} runs failed or are gone."))
-            add(study.name, f"{title}, on {corpus.name(own[0])}", blocks, own[0])
+            doubt = "; overstates, since its rows are single posts" if own[0].unit == "posts" else ""
+            add(study.name, f"{title}, on {corpus.name(own[0])}{doubt}", blocks, own[0])
     for board in ranked:
         blocks = boards.blocks(board, with_time=board is not ranked[0])  # the finding shows the first board's
         add("board", f"Ranking: {board.title}", blocks, board.entries[0].runs[0])

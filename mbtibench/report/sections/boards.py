@@ -14,7 +14,7 @@ from mbtibench.report.sections import corpus, inspection
 from mbtibench.report.terminal import entry_cells, percent
 
 MOST_SERIES, MOST_POINTS = 12, 24
-INTERVALS = "Vertical lines are 95 % intervals over authors."
+INTERVALS = "Vertical lines are 95 % intervals."
 # Settings that were searched, and the names of those whose value speaks for itself.
 _SELF_EVIDENT = re.compile(r" \w+=\[.*?\]|(?<= )(?:features|smoothing|kernel)=")
 
@@ -61,7 +61,7 @@ def ranking(board: Board) -> Table:
         rows.append([place, label, *entry_cells(entry)])
     caption = (
         f"{board.title}. Percent; macro-F1 and accuracy are means over the traits. Equal ranks are ties in a paired, "
-        "Holm-corrected test. Intervals are over authors, conditional on the fitted models."
+        f"Holm-corrected test. Intervals are over {board.entries[0].runs[0].unit}, conditional on the fitted models."
     )
     return without_empty_columns(Table("ranking", caption, (*columns, "seconds", "device", "notes"), rows))
 

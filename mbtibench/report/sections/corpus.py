@@ -13,17 +13,19 @@ def name(run: RunResult) -> str:
 
 def blocks(run: RunResult) -> list[Block]:
     authors, repeats = run.data["authors"], run.data["duplicates"]
-    columns = ["trait", "pole", "authors", "share"]
+    columns = ["trait", "pole", run.unit, "share"]
     rows = [
         [trait.name, pole, str(count), percent(count / authors)]
         for trait in run.traits
         for pole, count in zip(trait.poles, run.data["pole_counts"][trait.name], strict=True)
     ]
-    caption = "Authors of each pole, and their share in percent."
-    found: list[Block] = [f"{authors:,} authors" + (f", of whom {repeats:,} repeat another" if repeats else "") + "."]
+    caption = f"{run.unit.capitalize()} of each pole, and their share in percent."
+    found: list[Block] = [
+        f"{authors:,} {run.unit}" + (f", of which {repeats:,} repeat another" if repeats else "") + "."
+    ]
     if run.traits == AXES:
         counts = dict(zip(TYPES, run.data["type_counts"], strict=True))
-        found.append(Picture("types", f"Shares of the types in {name(run)}.", charts.donut(counts)))
+        found.append(Picture("types", f"Shares of the types in {name(run)}.", charts.donut(counts, run.unit)))
         essays = published.ESSAY_SAMPLE["I"] + published.ESSAY_SAMPLE["E"]
         columns += ["population", "essay study"]
         caption += " The last two columns are the population estimates and the sample of Komisin and Guinn (2012)."

@@ -47,12 +47,12 @@ def _method(run: RunResult) -> str:
 def _protocol(run: RunResult) -> str:
     protocol = run.config["protocol"]
     if protocol.get("split_file") or protocol["name"] == "holdout":
-        return "The test authors are those that your files name."
+        return f"The test {run.unit} are those that your files name."
     if protocol["name"] == "loo":
-        return "Each author is held out in turn, as in the study."
+        return "Each row is held out in turn, as in the study."
     return (
         f"Scores come from {protocol['folds']} folds, not from the study's leave-one-out, which costs a forest per "
-        "author; experiment.folds=loo asks for that."
+        "row; experiment.folds=loo asks for that."
     )
 
 
@@ -122,7 +122,7 @@ def _score_table(rounds: Rounds) -> Table:
         for method, run in methods.items():
             rows.append([name, method, _headline(run), *(percent(run.metrics[metric]) for metric in metrics)])
         rows.append([name, MAJORITY, *(percent(first.metrics[f"baseline/{m}"]) for m in (HEADLINE, *metrics))])
-    columns = ["authors", "method", "mean macro-F1 [95%]", *(f"{trait.name} acc." for trait in first.traits)]
+    columns = [first.unit, "method", "mean macro-F1 [95%]", *(f"{trait.name} acc." for trait in first.traits)]
     return Table("scores", "Each method's scores, in percent.", columns, rows)
 
 
@@ -143,7 +143,7 @@ def _pole_table(rounds: Rounds) -> Table:
             rows.append(
                 [name, method, *(f"{100 * recall:.0f} / {100 * precision:.0f}" for recall, precision in values)]
             )
-    columns = ["authors", "method", *(pole_name(*pole) for pole in poles)]
+    columns = [first.unit, "method", *(pole_name(*pole) for pole in poles)]
     caption = "Recall / precision for each pole, in percent."
     if first.traits == AXES:
         caption += " The two published pairs of the last axis are taken to be J, then P."
@@ -158,5 +158,5 @@ def _text_table(statistics: dict[str, list[dict[str, Any]]]) -> Table:
             ratios = [f"{count / counts[0]:.1f}" if counts[0] else "" for count in counts[1:]]
             rows.append([stage, pole_name(pole["trait"], pole["pole"]), *map(str, counts), *ratios])
     columns = ("stage", "pole", "documents", "tokens", "distinct words", "tokens / document", "distinct / documents")
-    caption = "Each pole's text, before and after stemming and the removal of stop words. An author is one document."
+    caption = "Each pole's text, before and after stemming and the removal of stop words. A row is one document."
     return Table("text", caption, columns, rows)

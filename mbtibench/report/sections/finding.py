@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.report.blocks import Block, Caveat, Section, listed
-from mbtibench.report.board import Board, Entry, masking
+from mbtibench.report.board import Board, Entry, has_earlier_mask, masking, overstatements
 from mbtibench.report.sections import boards, corpus
 from mbtibench.report.terminal import percent
 
@@ -13,10 +13,11 @@ _MASKS = ("strict", "published", "none", "unknown")  # the last is that of outsi
 
 
 def precedence(board: Board) -> tuple[object, ...]:
-    """The board that deserves the most trust comes first: real data, more of it, everyone, the strictest masking."""
+    """The most trustworthy board comes first: sound, real data, more of it, everyone, the strictest mask."""
     run = board.entries[0].runs[0]
     size = -run.data["authors"], run.data["content_sha256"], -run.config["task"]["clearest"]
-    return run.data["synthetic"], *size, _MASKS.index(run.config["text"]["mask"]), -len(board.entries)
+    doubts = len(overstatements(run)), run.config["text"]["mask"] == "unknown", run.data["synthetic"]
+    return *doubts, *size, _MASKS.index(run.config["text"]["mask"]), has_earlier_mask(run), -len(board.entries)
 
 
 def section(ranked: Sequence[Board]) -> Section:
@@ -39,16 +40,18 @@ def _headline(board: Board) -> str:
     scores = f"{percent(best.headline)} % macro-F1 against {percent(baseline)} %"
     if best.intervals[HEADLINE][0] <= max(baseline, GUESSING):
         return f"On {corpus.name(best.runs[0])}, no model clearly beats guessing: at best {scores} for the majority"
+    doubt = ", which overstates" if overstatements(best.runs[0]) else ""
     verb = "scores" if len(board.entries) == 1 else "shares the lead, with" if best.tied else "leads, with"
-    return f"On {corpus.name(best.runs[0])}, {name} {verb} {scores} for the majority"
+    return f"On {corpus.name(best.runs[0])}, {name} {verb} {scores} for the majority{doubt}"
 
 
 def _details(board: Board) -> str:
     best, names = board.entries[0], boards.names(board)
     low, high = best.intervals[HEADLINE]
     text = (
-        f"The score is that of {names[best]}, averaged over the traits, on held-out authors ({board.title}). "
-        f"Its 95 % interval is {percent(low)} to {percent(high)}; random guesses score about {GUESSING * 100:.0f}. "
+        f"The score is that of {names[best]}, averaged over the traits, on held-out {best.runs[0].unit} "
+        f"({board.title}). Its 95 % interval is {percent(low)} to {percent(high)}; "
+        f"random guesses score about {GUESSING * 100:.0f}. "
         f"Its accuracy is {percent(best.score('mean/accuracy'))} %, where always guessing the majority gives "
         f"{percent(best.score('baseline/mean/accuracy'))} %."
     )

@@ -6,7 +6,9 @@ import numpy as np
 
 from mbtibench import store
 from mbtibench.core.errors import UserError
+from mbtibench.core.privacy import HIDDEN, hashed
 from mbtibench.core.traits import AXES, TYPES
+from mbtibench.features.bag import Bag
 from mbtibench.models.linear import Logistic, Ridge
 from mbtibench.models.naive_bayes import NaiveBayes
 from mbtibench.models.trees import Tree
@@ -52,6 +54,7 @@ def strongest_words(part: Part, head: int) -> list[list[tuple[str, float]]]:
     names, weights = part.features.names() or [], part.model.word_weights()
     assert weights is not None
     odds = weights[: len(names), head, 1] - weights[: len(names), head, 0]
+    odds = odds * [not name.startswith(HIDDEN) for name in names]
     if (idf := getattr(part.features, "idf_", None)) is not None:
         shares = np.exp(1 - idf)
         # In a small sample, one author is a large share: so the rarest words go too, unless most authors use them.
@@ -82,11 +85,20 @@ def _words(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
         for pole, words in zip(traits[head].poles, strongest_words(part, position), strict=True)
     ]
     kind = f"{run.features_label} categories" if run.features_label else "word stems" if stemmed else "words"
-    common = f"at least {COMMON_SHARE * 100:.0f} % of the training authors"
+    common = f"at least {COMMON_SHARE * 100:.0f} % of the training {run.unit}"
     caption = f"The strongest {kind} for each pole in {label}, among those that {common} use."
     rows = [(pole, word, f"{weight:.4g}") for pole, words in poles for word, weight in words]
     table = Table("words", caption, ("pole", "feature", "weight"), rows, folded=True)
     return [Picture("words", caption, charts.word_bars(poles)), table]
+
+
+def _drawable_names(part: Part, training_authors: int) -> list[str]:
+    """A model of format 1 holds rare words as they are. Their IDF tells which only one training author uses."""
+    names = part.features.names() or []
+    if type(part.features) is not Bag:
+        return names
+    users = np.exp(1 - part.features.idf_) * (1 + training_authors) - 1
+    return [name if count > 1.01 else hashed(name) for name, count in zip(names, users, strict=True)]
 
 
 def _trees(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
@@ -94,7 +106,7 @@ def _trees(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
     targets = {"type": TYPES} if run.task_name == "types" else {trait.name: trait.poles for trait in run.traits}
     for target, (_, part, position) in zip(targets, _heads(parts), strict=True):
         assert isinstance(part.model, Tree)
-        views[target] = view_tree(part.model, position, part.features.names() or [])
+        views[target] = view_tree(part.model, position, _drawable_names(part, int(part.model.samples_[0])))
     if any(not sum(node.counts) for nodes in views.values() for node in nodes):
         return [f"{label} was grown by cuML, whose inner nodes keep no counts. Set model.exact=true to have it drawn."]
     rows = []
@@ -108,7 +120,8 @@ def _trees(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
     drawn = max(targets, key=lambda t: run.metrics[f"{t}/macro_f1"] - run.metrics[f"baseline/{t}/macro_f1"])
     caption = (
         f"The {drawn} tree of the model {label}, down to depth {LEVELS} at most. A node gives a word's "
-        "threshold, its Gini impurity, its training authors and their classes. “Yes” means little or none of the word."
+        f"threshold, its Gini impurity, its training {run.unit} and their classes. "
+        "“Yes” means little or none of the word."
     )
     return [
         Picture(f"tree-{run.task_name}", caption, tree_figure(views[drawn], targets[drawn])),

@@ -27,9 +27,9 @@ def blocks(runs: Sequence[RunResult], measured: dict[str, Any]) -> list[Block]:
         by_model = by_mask.setdefault(run.config["text"]["mask"], {})
         by_model.setdefault(run.model_name, {}).update(dict.fromkeys(own, run))
     found: list[Block] = [
-        f"Models are fitted to 60 % of the authors, on the TF-IDF of {measured['features']:,} words; networks read "
-        "the words in order. Trees are exact CART, and linear is plain least squares. A compared tree's depth is the "
-        "one with the best macro-F1 on inner folds of the training rows.",
+        f"Models are fitted to 60 % of the {first.unit}, on the TF-IDF of {measured['features']:,} words; "
+        "networks read the words in order. Trees are exact CART, and linear is plain least squares. A compared tree's "
+        "depth is the one with the best macro-F1 on inner folds of the training rows.",
         Caveat(published.comparability(first)),
     ]
     if has_types:

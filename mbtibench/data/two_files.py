@@ -1,0 +1,74 @@
+"""Joins a corpus to a second one, and finds the people who are in both."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from mbtibench.core.arrays import offsets_of
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.errors import UserError
+from mbtibench.data.authors import name_key, refuse_hidden_authors
+from mbtibench.data.duplicates import duplicate_groups, overlapping
+from mbtibench.data.layout import Reading
+
+
+def with_test_set(first: Reading, second: Reading) -> Corpus:
+    """The test file's authors follow the others. Those who are in both keep their ids, and are not tested."""
+    training, test = first.corpus, second.corpus
+    joined = join(training, _with_traits_of(training, test))
+    in_both = {
+        name: cells + second.unexplained[name]
+        for name, cells in first.unexplained.items()
+        if name in second.unexplained
+    }
+    refuse_hidden_authors(in_both, joined.labels, f"{training.name} and {test.name}")
+    repeated = shared_authors(training, test, joined)
+    if len(repeated) == len(test):
+        raise UserError(
+            f"every author of {test.name} is also in {training.name}, by name or by text, so nobody is left to test "
+            "on; if each file numbers its own authors, give them different names"
+        )
+    note = f"tested on {test.name}, without its {len(repeated)} {joined.unit} who are also in {training.name}"
+    return replace(
+        joined,
+        name=f"{training.name}, tested on {test.name}",
+        first_test_author=len(training),
+        left_out=tuple((len(training) + repeated).tolist()),
+        notes=(*joined.notes, note) if len(repeated) else joined.notes,
+    )
+
+
+def shared_authors(first: Corpus, second: Corpus, joined: Corpus) -> np.ndarray:
+    """The authors of the second corpus who are in the first by name or by text, or are duplicates of one who is."""
+    names = set(map(name_key, first.author_names or ()))
+    by_name = [len(first) + i for i, name in enumerate(second.author_names or ()) if name_key(name) in names]
+    known = np.concatenate([np.arange(len(first)), overlapping(joined, len(first)), np.array(by_name, np.int64)])
+    groups = duplicate_groups(joined)
+    return np.flatnonzero(np.isin(groups[len(first) :], groups[known]))
+
+
+def join(first: Corpus, second: Corpus) -> Corpus:
+    def stacked(name: str) -> np.ndarray | None:
+        parts = [getattr(first, name), getattr(second, name)]
+        return None if any(part is None for part in parts) else np.concatenate(parts)
+
+    return replace(
+        first,
+        posts=pa.concat_arrays([first.posts, second.posts]),
+        post_offsets=offsets_of(np.concatenate([np.diff(first.post_offsets), np.diff(second.post_offsets)])),
+        labels=np.concatenate([first.labels, second.labels]),
+        clarity=stacked("clarity"),
+        soft_labels=stacked("soft_labels"),
+        unit="posts" if "posts" in (first.unit, second.unit) else "authors",
+        author_names=None,
+        notes=tuple(dict.fromkeys(first.notes + second.notes)),
+    )
+
+
+def _with_traits_of(training: Corpus, test: Corpus) -> Corpus:
+    if set(training.traits) != set(test.traits):
+        ours, theirs = (", ".join(trait.name for trait in corpus.traits) for corpus in (training, test))
+        raise UserError(f"{training.name} and {test.name} have different traits or poles: {ours} against {theirs}")
+    order = [test.traits.index(trait) for trait in training.traits]
+    return replace(test, traits=training.traits, labels=test.labels[:, order])
