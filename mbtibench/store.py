@@ -60,9 +60,7 @@ def load(folder: Path) -> RunResult:
         if result.status == "ok":
             result.predictions = _read_predictions(result, folder / PREDICTIONS)
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise UserError(
-            f"the run in {folder} is damaged ({type(error).__name__}: {error}); delete it or run it again"
-        ) from None
+        raise UserError(f"the run in {folder} is damaged ({type(error).__name__}: {error}); run it again") from None
     return result
 
 
@@ -77,11 +75,18 @@ def is_whole(result: RunResult) -> bool:
 
 def run_folders(output_dir: Path) -> list[Path]:
     """The runs in a folder and in the folders copied into it. Hidden folders are drafts."""
-    if (output_dir / RESULT).is_file():
-        return [output_dir]
-    children = sorted(output_dir.glob("*/")) if output_dir.is_dir() else []
-    skipped = ("mlartifacts", "report")
-    return [run for c in children if c.name[0] != "." and c.name not in skipped for run in run_folders(c)]
+    below = _runs_below(output_dir) if output_dir.is_dir() else []
+    return [output_dir] if not below and (output_dir / RESULT).is_file() else below
+
+
+def _runs_below(folder: Path) -> list[Path]:
+    found = []
+    for child in sorted(folder.glob("[!.]*/")):
+        if (child / RESULT).is_file():
+            found.append(child)
+        elif child.name not in ("mlartifacts", "report"):
+            found += _runs_below(child)
+    return found
 
 
 def load_all(output_dir: Path, on_damaged: Callable[[str], None] | None = None) -> list[RunResult]:

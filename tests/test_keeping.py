@@ -163,6 +163,19 @@ def test_a_drawn_tree_names_no_rare_word(tmp_path):
     assert "a rare word" in (tmp_path / "report/board1-tree-axes.svg").read_text() and not holding(tmp_path)
 
 
+def test_among_single_posts_a_word_under_one_label_may_be_one_persons(tmp_path):
+    rows = [(code, f"shared words {n} {SECRET * (code == 'INFP')}") for code in ("INFP", "ESTJ") for n in range(20)]
+    path = write_csv(tmp_path / "a.csv", [("type", "text"), *rows])
+    folder = mbtibench.run(data={"path": path}, model="logistic", output_dir=tmp_path / "runs").folder
+    assert not holding(folder) and holding(folder, "shared")
+
+
+def test_a_users_own_result_file_hides_no_run(planted, tmp_path):
+    (tmp_path / "result.json").write_text("{}")
+    folder = mbtibench.run(planted, model="majority", output_dir=tmp_path).folder
+    assert store.run_folders(tmp_path) == store.run_folders(folder) == [folder]
+
+
 def test_a_linear_svm_keeps_no_authors_row(planted, tmp_path):
     folder = mbtibench.run(planted, model="svm", output_dir=tmp_path).folder
     names = {name for path in folder.glob("model/*-model-*/arrays.npz") for name in np.load(path)}

@@ -61,6 +61,14 @@ def test_score_refuses_a_probability_that_it_would_not_read(score, name):
         score({"type": GUESSES, name: CHANCES})
 
 
+def test_score_is_not_misled_by_gaps_or_answers_in_words(score, truth):
+    with pytest.raises(UserError, match="equals the true labels"):
+        score({"type": truth, "llm": [f"I think {code}." if n % 3 else "refused" for n, code in enumerate(GUESSES)]})
+    for columns in ({"prob_E": ["NA", *CHANCES[1:]]}, {"probabilities": [[0.1, 0.9]] * 240}):
+        with pytest.raises(UserError, match="looks like a probability"):
+            score({"type": GUESSES} | columns)
+
+
 def test_score_reads_either_poles_probability_and_passes_over_other_numbers(score):
     auc = score({"type": GUESSES, "p_E": CHANCES, "seconds": CHANCES})["IE/auc"]
     assert score({"type": GUESSES, "p_I": 1 - CHANCES, "p_E": CHANCES})["IE/auc"] == auc

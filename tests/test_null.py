@@ -11,7 +11,7 @@ from mbtibench.evaluation import balance
 from mbtibench.evaluation.splits import Fold
 
 # From `python -m benchmarks.null`: the widest standard deviations of one seed's score, in one cell and over all cells.
-CELL_SPREAD, MODEL_SPREAD = 0.086, 0.02
+CELL_SPREAD, MODEL_SPREAD = 0.086, 0.014
 SEEDS = range(6)
 STANDARD_ERRORS = 3.5
 

@@ -78,18 +78,29 @@ def test_a_test_file_loses_the_authors_that_it_shares_and_keeps_its_ids(planted,
     assert mbtibench.rank([result])[0].title.startswith("a.csv, tested on b.csv")
 
 
-@pytest.mark.parametrize("column", ["author", "handle"])
-def test_names_count_across_the_two_files(planted, tmp_path, column):
+@pytest.mark.parametrize(
+    "columns", [("author", "user"), ("handle", "handle"), ("author", "handle"), ("handle", "user")]
+)
+def test_names_count_across_the_two_files(planted, tmp_path, columns):
     train = per_post(planted.subset(np.arange(60)), posts=slice(1))
     test = [[name.upper(), *rest] for name, *rest in per_post(planted.subset(np.arange(30, 90)), 30, slice(1, 2))]
-    paths = [
-        write_csv(tmp_path / name, [(column, "type", "text"), *rows]) for name, rows in (("a", train), ("b", test))
-    ]
-    data = dict(zip(("path", "test_path"), paths, strict=True))
-    if column == "handle":
+    data = {
+        "path": write_csv(tmp_path / "a.csv", [(columns[0], "type", "text"), *train]),
+        "test_path": write_csv(tmp_path / "b.csv", [(columns[1], "type", "text"), *test]),
+    }
+    if "handle" in columns:
         with pytest.raises(UserError, match="'handle' looks as if"):
             mbtibench.run(data=data)
-    assert held_out(mbtibench.run(data=data | {"author_column": column}, model="majority")) == list(range(90, 120))
+        data["author_column"] = "handle"
+    assert held_out(mbtibench.run(data=data, model="majority")) == list(range(90, 120))
+    with pytest.raises(UserError, match="'absent'"):
+        mbtibench.run(data=data | {"author_column": "absent"})
+
+
+def test_one_person_per_type_is_told_by_the_columns_name(tmp_path):
+    rows = [(f"p{n}", code, f"post {post}") for n, code in enumerate(TYPES) for post in range(4)]
+    with pytest.raises(UserError, match="'name' looks as if"):
+        mbtibench.load(write_csv(tmp_path / "a.csv", [("name", "type", "text"), *rows]))
 
 
 def test_rankings_that_overstate_say_so_and_come_last(planted, tmp_path):

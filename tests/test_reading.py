@@ -17,6 +17,9 @@ SENTENCES = {
     "big5": "今天我在家裡安靜地看書，明天打算和朋友們一起去爬山。",
     "cp932": "今日は家で静かに本を読みました。明日は友達と山に行く予定です。",
     "cp1251": "Сегодня я тихо читал дома книгу, а завтра пойду с друзьями в горы.",
+    "koi8-r": "Сегодня я тихо читал дома книгу, а завтра пойду с друзьями в горы.",
+    "euc_jp": "今日は家で静かに本を読みました。明日は友達と山に行く予定です。",
+    "iso8859-2": "Dziś czytałem książkę w domu, a jutro pójdę z przyjaciółmi w góry, żeby odpocząć.",
     "cp1253": "Σήμερα διάβασα ήσυχα ένα βιβλίο στο σπίτι και αύριο θα πάω στο βουνό.",
     "cp1250": "Dziś czytałem książkę w domu, a jutro pójdę z przyjaciółmi w góry, żeby odpocząć.",
     "cp1254": "Bugün evde sessizce kitap okudum, yarın arkadaşlarımla dağa çıkacağım.",
@@ -72,6 +75,7 @@ def test_a_count_or_an_id_under_a_usual_name_is_not_the_text(tmp_path, cell):
 @pytest.mark.parametrize("columns", [("type", "posts"), ("posts", "type"), ("id", "posts", "cEXT")])
 def test_stray_quotation_marks_are_refused(tmp_path, delimiter, last, columns):
     rows = [{"id": str(n), "type": "INFP", "cEXT": "yn"[n % 2], "posts": f"post number {n}"} for n in range(9)]
+    rows[3]["id"] = "" if "cEXT" in columns else rows[3]["id"]
     rows[2]["posts"], rows[last]["posts"] = '"she said', 'and that was all"'
     lines = [columns, *([row[name] for name in columns] for row in rows)]
     (tmp_path / "a.csv").write_text("\n".join(map(delimiter.join, lines)))
@@ -89,7 +93,15 @@ def test_quoted_posts_with_line_breaks_and_commas_are_ordinary(tmp_path):
     st.lists(
         st.text(st.sampled_from("ab '\"\\\n,][é😀"), min_size=1).filter(lambda post: post == post.strip()), min_size=1
     ),
-    st.sampled_from([str, json.dumps, lambda posts: str(np.array(posts)), lambda posts: str(list(np.array(posts)))]),
+    st.sampled_from(
+        [
+            str,
+            json.dumps,
+            lambda posts: str(np.array(posts)),
+            lambda posts: repr(np.array(posts, object)),
+            lambda posts: str(list(np.array(posts))),
+        ]
+    ),
 )
 def test_a_list_of_posts_is_read_however_it_was_printed(posts, printed):
     assert mbtibench.from_texts([printed(posts)]).posts.to_pylist() == posts
@@ -111,6 +123,7 @@ def test_brackets_in_a_post_and_a_shortened_list():
         (("O", "C", "E", "A", "N", "student"), list("ocean")),
         (("a", "b", "c", "Sex"), list("abc")),
         (("openness_score", "verified"), None),
+        (("Extraversion", "Stability", "Intellect", "open_to_contact"), ["extraversion", "stability", "intellect"]),
         (("gender",), None),
     ],
 )

@@ -86,6 +86,7 @@ def test_every_styled_form_of_a_letter_is_read_as_that_letter():
 ADDRESSES = """
 @пример_77 @Ćerulean ＠sam @张三 @नमस्ते имя@пример.рф josé@mail.example 张三@例子.中国 example.org/members/sam
 Example.COM sam.example.co.uk t.me/sam youtu.be/x1 пример.рф/я ftp://a.b/c /u/sam_1
+a.tech/about a.lt/apie A.DE/abc сайт.укр/имя
 """.split()
 
 
@@ -97,6 +98,9 @@ def test_addresses_go_in_any_script_and_without_a_scheme(address, level):
 
 def test_an_address_ends_where_text_without_spaces_goes_on():
     assert words_of(["请联系sam@qq.com谢谢 @sam你好 @张三：再见"]) == [["请联系", "谢谢", "你好", "再见"]]
+    assert words_of(["见a.com/b谢谢大家 今天@王小明一起去公园玩了很开心"]) == [
+        ["见", "谢谢大家", "今天", "一起去公园玩了很开心"]
+    ]
 
 
 def test_other_scripts_survive():

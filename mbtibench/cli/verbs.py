@@ -191,7 +191,7 @@ def _output_folder(options: argparse.Namespace) -> Path:
     from mbtibench import store
 
     folder = Path(options.dir or "runs").expanduser()
-    if (folder / store.RESULT).exists():
+    if store.run_folders(folder) == [folder]:
         raise UserError(f"{folder} is one run; name the folder that holds it")
     if not store.run_folders(folder):
         raise UserError(f"there are no runs in {folder}; start one with `mbtibench model=linear`")

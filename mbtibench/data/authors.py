@@ -11,7 +11,7 @@ from mbtibench.core.arrays import offsets_of
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.traits import TYPES
-from mbtibench.data.files import Table
+from mbtibench.data.files import Table, column_key
 from mbtibench.data.labels import named_column
 from mbtibench.data.trait_names import trait_columns
 
@@ -21,15 +21,21 @@ FEWEST_REPEATS = 10
 LEAST_AGREEMENT = 0.6  # of labels within a value, from 0 for chance to 1
 MISTYPED_SHARE = 0.05
 SPELLINGS_PER_TYPE = 4  # such as infp, INFP-T and INFP-A
+_PERSON = re.compile(
+    r"(?:handle|nick|login|account|speaker|person|subject|respondent|writer|student|member|full|first|[up])?"
+    r"[ _-]?(?:id|name)?"
+)
 _TYPE_CODE = re.compile("|".join(TYPES), re.IGNORECASE)
 
 
-def author_column(table: Table, named: str | None) -> str | None:
+def author_column(table: Table, named: str | None, *, is_one_of_two: bool = False) -> str | None:
+    """Of two files, one may have the named column and the other a usual one."""
     if named == NO_COLUMN:
         return None
-    if named:
-        return named_column(table, named, "data.author_column")
-    return next(filter(AUTHOR_COLUMN.fullmatch, table.columns), None)
+    usual = next(filter(AUTHOR_COLUMN.fullmatch, table.columns), None)
+    if not named or (is_one_of_two and usual and column_key(named) not in table.columns):
+        return usual
+    return named_column(table, named, "data.author_column")
 
 
 def name_key(name: str) -> str:
@@ -62,14 +68,14 @@ def refuse_hidden_authors(columns: Mapping[str, list[str]], labels: np.ndarray, 
     _, kinds = np.unique(labels, axis=0, return_inverse=True)
     scores = trait_columns(columns)
     for column, cells in columns.items():
-        if column not in scores and _names_authors(cells, kinds):
+        if column not in scores and _names_authors(column, cells, kinds):
             raise UserError(
                 f"{file_name}: column {column!r} looks as if it names authors; set data.author_column to it, "
                 f"or to {NO_COLUMN} if every row is another author"
             )
 
 
-def _names_authors(cells: list[str], kinds: np.ndarray) -> bool:
+def _names_authors(column: str, cells: list[str], kinds: np.ndarray) -> bool:
     """`kinds` numbers each row's combination of labels."""
     numbers: dict[str, int] = {}
     kinds = kinds[[bool(cell) for cell in cells]]
@@ -81,7 +87,10 @@ def _names_authors(cells: list[str], kinds: np.ndarray) -> bool:
     spells_a_type = np.mean([bool(_TYPE_CODE.search(value)) for value in numbers]) > 0.9
     if spells_a_type and len(numbers) <= SPELLINGS_PER_TYPE * len(TYPES):
         return False
-    return _labels_follow_value(values, kinds, rows_alike) and not _restates_the_label(kinds, rows_alike)
+    # With one person per label, only the column's name tells people from a restated label.
+    is_named_for_people = len(numbers) > 2 and _PERSON.fullmatch(column)
+    restates = _restates_the_label(kinds, rows_alike) and not is_named_for_people
+    return _labels_follow_value(values, kinds, rows_alike) and not restates
 
 
 def _labels_follow_value(values: np.ndarray, kinds: np.ndarray, rows_alike: np.ndarray) -> bool:

@@ -21,7 +21,7 @@ def read_rows(text: io.TextIOWrapper, delimiter: str, name: str) -> Iterator[tup
     number, doubtful_row, has_line_breaks = 0, None, False
     try:
         for number, row in enumerate(csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True), 1):
-            for position in (position for position, cell in enumerate(row) if "\n" in cell):
+            for position in (position for position, cell in enumerate(row) if "\n" in cell or "\r" in cell):
                 swallowed = _swallowed_rows(row, position, delimiter)
                 if swallowed > 1:
                     raise _stray_quote(name, number)
@@ -44,7 +44,7 @@ def _swallowed_rows(row: list[str], position: int, delimiter: str) -> int:
     """How many rows a cell has swallowed: none, unless each of its lines reads as a whole row."""
     if delimiter not in row[position]:
         return 0
-    lines = [line.split(delimiter) for line in row[position].split("\n") if line.strip(f"\r {delimiter}")]
+    lines = [line.split(delimiter) for line in re.split("[\r\n]", row[position]) if line.strip(f" {delimiter}")]
     if len(lines) < 2:
         return 0
     before, after = row[:position], row[position + 1 :]
@@ -53,13 +53,12 @@ def _swallowed_rows(row: list[str], position: int, delimiter: str) -> int:
     if not any(shapes):  # then only tabs, which posts seldom hold, are evidence
         is_whole = delimiter == "\t" and all(len(cells) == len(row) and cells[0] for cells in lines)
         return len(lines) - 1 if is_whole else 0
-    for cells in lines:
-        if len(cells) < len(row):
-            return 0
-        beside_text = cells[:position] + cells[len(cells) - len(after) :]
-        if any(shape and _shape(cell) != shape for shape, cell in zip(shapes, beside_text, strict=True)):
-            return 0
-    return len(lines) - 1
+    if any(len(cells) < len(row) for cells in lines):
+        return 0
+    beside_text = [cells[:position] + cells[len(cells) - len(after) :] for cells in lines]
+    columns = zip(shapes, zip(*beside_text, strict=True), strict=True)
+    is_whole = any(shape and all(_shape(cell) == shape for cell in cells) for shape, cells in columns)
+    return len(lines) - 1 if is_whole else 0
 
 
 def _shape(cell: str) -> str | None:

@@ -7,8 +7,8 @@ from itertools import islice
 from mbtibench.core.errors import UserError
 
 CODE_PAGES = [
-    *(f"cp{number}" for number in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 874, 932, 949)),
-    *("gb18030", "big5hkscs", "utf-16"),
+    *(f"cp{number}" for number in (*range(1250, 1258), 874, 932, 949)),
+    *("gb18030", "big5hkscs", "euc_jis_2004", "koi8-r", "iso8859-2", "utf-16"),
 ]
 # A few accents fit several pages about equally well. Real text in another page wins by more than this.
 HEAD_START: dict[str | None, float] = {"Windows-1252": 0.05}

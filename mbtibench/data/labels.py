@@ -76,6 +76,16 @@ def read_labels(
     )
 
 
+def describe_choice(table: Table, traits: tuple[Trait, ...]) -> str:
+    """For traits that nobody named: which columns were taken, and which were not."""
+    names = [trait.name for trait in traits]
+    binary = [_plain(column) for column in table.columns if _looks_binary(table.texts(column))]
+    note = f"no types found; the traits are the y/n columns {', '.join(names)}"
+    if others := [name for name in binary if name not in {taken.rstrip("_") for taken in names}]:
+        note += f", and not {', '.join(others)}; data.trait_columns names your own choice"
+    return note
+
+
 def read_types(table: Table, column: str) -> np.ndarray:
     indices = []
     for row, cell in enumerate(table.texts(column)):

@@ -26,7 +26,8 @@ UNGROUPED = "rows look like single posts, and authors could not be kept apart; d
 
 class Reading(NamedTuple):
     corpus: Corpus
-    unexplained: dict[str, list[str]]  # the columns that could name authors, in a file where none is known to
+    author_column: str | None
+    possible_names: dict[str, list[str]]  # by column, a cell per author: that column, or else all but the text
 
 
 def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = True) -> Corpus:
@@ -42,28 +43,29 @@ def read_file(path: str | Path, settings: DataSettings, *, labelled: bool = True
     wanted += " and a label column" if labelled else ""
     table = read_table(path, is_header, f"{wanted}; data.text_column names another", settings.encoding)
     with_text = text_columns(table, settings.text_column)
-    author_column = authors.author_column(table, settings.author_column)
+    author_column = authors.author_column(table, settings.author_column, is_one_of_two=bool(settings.test_path))
     posts, offsets = split_posts(zip(*(table.columns[name] for name in with_text), strict=True))
     if not len(posts):
         raise UserError(f"{table.file_name}: the corpus is empty, since no row has text in column {with_text[0]!r}")
 
-    corpus, notes, unexplained = _unlabelled(posts, offsets), list(table.notes), {}
+    corpus, notes, possible_names = _unlabelled(posts, offsets), list(table.notes), {}
     if labelled:
         corpus = _with_labels(corpus, table, settings, taken=[*with_text, author_column])
         if not author_column and settings.author_column != authors.NO_COLUMN:
-            unexplained = {name: table.texts(name) for name in table.columns if name not in with_text}
-            authors.refuse_hidden_authors(unexplained, corpus.labels, table.file_name)
+            possible_names = {name: table.texts(name) for name in table.columns if name not in with_text}
+            authors.refuse_hidden_authors(possible_names, corpus.labels, table.file_name)
         if not corpus.has_types and not settings.trait_columns:
-            notes.append(f"no types found; the traits are the y/n columns {', '.join(t.name for t in corpus.traits)}")
+            notes.append(label_reader.describe_choice(table, corpus.traits))
     if author_column:
         corpus = authors.by_author(corpus, table, author_column)
+        possible_names = {author_column: corpus.author_names or []}
     elif _look_like_single_posts(corpus):
         corpus = replace(corpus, unit="posts")
         notes.append(UNGROUPED)
     if silent := np.count_nonzero(np.diff(corpus.post_offsets) == 0):
         notes.append(f"{corpus.unit} with no text, kept as they are: {silent}")
     corpus = replace(corpus, name=table.file_name, file_sha256=path_digest(existing_file(path)), notes=tuple(notes))
-    return Reading(corpus, unexplained)
+    return Reading(corpus, author_column, possible_names)
 
 
 def from_texts(texts: Sequence[str | Sequence[str]], types: Sequence[str] | None = None) -> Corpus:

@@ -26,6 +26,7 @@ ROWS_SAMPLED = 500
 _FIGURES = re.compile(r"[-+]?\d[\d\s.,:/%+-]{0,30}[kKM]?$")
 _TOKEN = re.compile(r"[!-{]+$")  # ASCII without a space or a bar
 _PROSE = re.compile(r"\S+\s+\S+\s+[^\s\d]|.{0,9}[^\x00-\u0dff]{8}")  # three words, or a script without spaces
+_LIST = re.compile(r"(?:array\()?(\[.*\])(?:,\s+dtype=[\w'<]+\)|\))?", re.DOTALL)
 _PRINTED_ITEM = re.compile(
     r"""[\s,]*+(?:(?:np\.str_\()?('(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")\)?|nan|None|(\.\.\.))"""
 )
@@ -100,8 +101,8 @@ def split_posts(rows: Iterable[Sequence[Any]]) -> tuple[pa.LargeStringArray, np.
 
 def _joined(cell: Any) -> str:
     """A cell holds one post, posts joined by `|||`, or a list of posts."""
-    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
-        cell = _printed_list(cell) or cell
+    if isinstance(cell, str) and cell.startswith(("[", "array([")) and (printed := _LIST.fullmatch(cell)):
+        cell = _printed_list(printed[1]) or cell
     text = SEPARATOR.join(map(_post, cell)) if isinstance(cell, list | tuple) else as_text(cell)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 

@@ -40,8 +40,12 @@ def load(settings: DataSettings) -> Corpus:
         elif settings.authors is None or settings.posts is None or settings.signal is None or settings.seed is None:
             raise UserError("set data.path, or data=demo with its authors, posts, signal and seed")
         else:
-            first = Reading(generate(settings.authors, settings.posts, settings.signal, settings.seed), {})
-        return with_test_set(first, read_file(files["test_path"], settings)) if "test_path" in files else first.corpus
+            first = Reading(generate(settings.authors, settings.posts, settings.signal, settings.seed), None, {})
+        return (
+            with_test_set(first, read_file(files["test_path"], settings), settings)
+            if "test_path" in files
+            else first.corpus
+        )
 
     return cache.remembered("corpus", digest(settings, data_digest(settings)), read, entries=1)
 

@@ -8,21 +8,22 @@ import pyarrow as pa
 from mbtibench.core.arrays import offsets_of
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.data.authors import name_key, refuse_hidden_authors
+from mbtibench.data.authors import NO_COLUMN, name_key, refuse_hidden_authors
 from mbtibench.data.duplicates import duplicate_groups, overlapping
+from mbtibench.data.files import column_key
 from mbtibench.data.layout import Reading
+from mbtibench.data.settings import DataSettings
 
 
-def with_test_set(first: Reading, second: Reading) -> Corpus:
+def with_test_set(first: Reading, second: Reading, settings: DataSettings) -> Corpus:
     """The test file's authors follow the others. Those who are in both keep their ids, and are not tested."""
     training, test = first.corpus, second.corpus
     joined = join(training, _with_traits_of(training, test))
-    in_both = {
-        name: cells + second.unexplained[name]
-        for name, cells in first.unexplained.items()
-        if name in second.unexplained
-    }
-    refuse_hidden_authors(in_both, joined.labels, f"{training.name} and {test.name}")
+    named = settings.author_column
+    if named and named != NO_COLUMN and column_key(named) not in (first.author_column, second.author_column):
+        raise UserError(f"data.author_column: neither {training.name} nor {test.name} has a column {named!r}")
+    if not (first.author_column and second.author_column):
+        refuse_hidden_authors(_columns_in_common(first, second), joined.labels, f"{training.name} and {test.name}")
     repeated = shared_authors(training, test, joined)
     if len(repeated) == len(test):
         raise UserError(
@@ -64,6 +65,20 @@ def join(first: Corpus, second: Corpus) -> Corpus:
         author_names=None,
         notes=tuple(dict.fromkeys(first.notes + second.notes)),
     )
+
+
+def _columns_in_common(first: Reading, second: Reading) -> dict[str, list[str]]:
+    """Each unexplained column, end to end with the other file's column that shares the most values with it."""
+    values = [
+        {name: set(map(name_key, cells)) for name, cells in each.possible_names.items()} for each in (first, second)
+    ]
+    joined = {}
+    for name, own in values[0].items() if values[1] else ():
+        shared = {other: (len(own & theirs), other == name) for other, theirs in values[1].items()}
+        other = max(shared, key=shared.__getitem__)
+        if shared[other][0]:
+            joined[other if first.author_column else name] = first.possible_names[name] + second.possible_names[other]
+    return joined
 
 
 def _with_traits_of(training: Corpus, test: Corpus) -> Corpus:

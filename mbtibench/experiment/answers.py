@@ -6,13 +6,15 @@ import numpy as np
 
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import TYPES, Trait
+from mbtibench.core.traits import TYPE_LETTERS, TYPES, Trait
 from mbtibench.data import labels
 from mbtibench.data.files import Table, column_key
 
 PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_type", "pred", *labels.TYPE_COLUMNS)
 BOOKKEEPING = ("id", "fold", "person", "fingerprint", "posts")
 ANSWER_KEY_AGREEMENT = 0.98  # a copy of the labels may have a few mistyped
+_TYPE_CODE = re.compile("|".join(TYPES), re.IGNORECASE)
+_NUMBER = re.compile(r"\d*[.,]\d+|\d+")
 _PROBABILITY_WORD = re.compile(
     r"prob(?!lem)|likelihood|chance|confidence|softmax|logit|^pr?(?:[\W_]|$)|[\W_]p(?:[\W_]|$)"
 )
@@ -87,11 +89,10 @@ def _first(table: Table, *names: str) -> str:
 def _holds_guesses(table: Table, column: str, corpus: Corpus, truth: np.ndarray, chosen_agreement: float) -> bool:
     """Whether a column holds types or poles that fit the labels less well than the chosen columns do."""
     cells = [cell.lower() for cell in table.texts(column)]
-    if corpus.has_types and labels.holds_types(table, column):
-        true_letters = [
-            [axis.poles[label].lower() for axis, label in zip(corpus.traits, row, strict=True)] for row in truth
-        ]
-        return bool(np.mean([list(cell[:4].ljust(4)) for cell in cells] == np.array(true_letters)) < chosen_agreement)
+    codes = {row: found[0].upper() for row, cell in enumerate(cells) if (found := _TYPE_CODE.search(cell))}
+    if corpus.has_types and len(codes) > len(cells) / 10:  # a language model may answer in words, or refuse
+        guesses = TYPE_LETTERS[[TYPES.index(code) for code in codes.values()]]
+        return bool(np.mean(guesses == truth[list(codes)]) < chosen_agreement)
     agreements = []
     for trait, true_labels in zip(corpus.traits, truth.T, strict=True):
         answers = np.array([labels.pole_spellings(trait).get(cell, -1) for cell in cells])
@@ -107,12 +108,12 @@ def _probability_names(trait: Trait, corpus: Corpus) -> dict[str, int]:
 
 
 def _looks_like_probability(table: Table, column: str, corpus: Corpus) -> bool:
-    try:
-        numbers = np.array([float(cell.replace(",", ".").rstrip("% ")) for cell in table.texts(column) if cell])
-    except ValueError:
+    found = [match[0] for cell in table.texts(column) if (match := _NUMBER.search(cell))]
+    if len(found) <= len(table.row_numbers) / 10:
         return False
     if _PROBABILITY_WORD.search(column):
-        return len(numbers) > 0
+        return True
+    numbers = np.array([float(number.replace(",", ".")) for number in found])
     targets = [name.lower() for trait in corpus.traits for name in (trait.name, *trait.poles)]
     words = {*re.split(r"[\W_]+", column), column.removeprefix("p")}
     names_a_target = words & {"score", "conf", *targets, *map(str.lower, TYPES)} or re.search("vers|vert", column)

@@ -18,8 +18,6 @@ from mbtibench.pipeline.fitted import Part, Predictor, by_trait
 from mbtibench.pipeline.recipe import Recipe
 from mbtibench.pipeline.training import Trainer
 
-COMMON_POST_SHARE = 0.05
-
 
 @dataclass
 class Evaluation:
@@ -66,10 +64,11 @@ class Evaluation:
         result.predictor = Predictor(self.job.text, models, self.corpus.author_digests, self._private_words())
 
     def _private_words(self) -> pa.Array:
-        """The words that may be one person's own. Among single posts, one person can have written many."""
+        """The words that may be one person's own. Single posts are surely two people's only if labels differ."""
         people = self.split.people
-        fewest = max(2, COMMON_POST_SHARE * len(people)) if self.corpus.unit == "posts" else 2
-        return self.trainer.tokens.words.filter(as_arrow(self.trainer.tokens.users(people) < fewest))
+        if self.corpus.unit == "posts":
+            people = np.unique(self.corpus.labels, axis=0, return_inverse=True)[1]
+        return self.trainer.tokens.words.filter(as_arrow(self.trainer.tokens.users(people) < 2))
 
     def _test_fold(self, number: int, folds: tuple[Fold, ...]) -> list[Part]:
         train, validation = Predictions.empty(self.corpus.labels), Predictions.empty(self.corpus.labels)

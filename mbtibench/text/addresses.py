@@ -9,20 +9,24 @@ _SPACED = rf"(?:[^\PL{_UNSPACED_SCRIPTS}]|[\pM\pN_])"
 _AT = r"[@\x{ff20}]"
 _DOMAIN_PART = f"(?:{_SPACED}|-)+"
 _MAIL_DOMAIN = rf"(?:(?:{_DOMAIN_PART}|{_UNSPACED}{{1,12}})\.)+(?:{_DOMAIN_PART}|{_UNSPACED}{{2,3}})"
-_HANDLE = rf"{_SPACED}+(?:\.{_DOMAIN_PART})*|{_UNSPACED}(?:{_UNSPACED}|{_SPACED}|-){{0,19}}"
+# Where no space or punctuation ends such a handle soon, it is taken to be as long as a Chinese name.
+_UNSPACED_HANDLE = rf"{_UNSPACED}(?:{_UNSPACED}|{_SPACED}|-){{0,9}}(?:$|[^\pL\pM\pN])|{_UNSPACED}{{1,3}}{_SPACED}*"
+_HANDLE = rf"{_SPACED}+(?:\.{_DOMAIN_PART})*|{_UNSPACED_HANDLE}"
 _MAIL_OR_HANDLE = rf"{_UNSPACED}{{1,4}}{_AT}{_MAIL_DOMAIN}|(?:{_SPACED}|[.+-])*{_AT}(?:{_MAIL_DOMAIN}|{_HANDLE})"
 
-# "fine.It" and "so.me" lack only a space, so an ending that is also a word needs a path after it.
-_ENDINGS = (
+_REST = rf"(?:[/=.]{_UNSPACED}+|[^\s{_UNSPACED_SCRIPTS}])*"
+# "fine.It" and "so.me" lack only a space, so an ending that may be a word needs a path after it.
+_SURE_ENDINGS = (
     "(?i:com|org|edu|gov)|net|info|biz|io|xyz"
     "|au|br|ca|ch|cn|cz|de|eu|fm|fr|gg|hk|jp|kr|ly|mx|nl|nz|pl|ru|tv|tw|ua|uk|vn"
 )
-_WORD_ENDINGS = (
-    "ai|am|app|ar|at|be|blog|by|cc|co|dev|dk|ee|es|fi|gl|gr|hu|id|ie|il|im|in|ir|is|it|link|me|ms|my|no|online|page|ph"
-    "|pt|ro|se|sg|sh|site|social|th|to|tr|us|za"
+_OTHER_ENDINGS = (
+    "(?i:[a-z]{2}|net|info|biz|xyz|app|art|bio|blog|cloud|club|dev|link|live|media|news|online|page|pro|shop|site"
+    "|social|space|store|tech|top|website|wiki)|рф|укр|бел|срб|рус"
 )
-_ENDING = rf"\.(?:(?:(?:{_ENDINGS})(?:\.[a-z]{{2}})?\b|рф)(?::\d+)?(?:/\S*|\?\w+=\S*)?|(?:{_WORD_ENDINGS})/\S+)"
-_LINK = rf"(?i:(?:https?|ftp)://|www\.)\S*|{_DOMAIN_PART}(?:\.{_DOMAIN_PART})*{_ENDING}"
+_PATH = rf"(?::\d+)?(?:/{_UNSPACED}*|\?\w+=){_REST}"
+_ENDING = rf"\.(?:(?:{_OTHER_ENDINGS}){_PATH}|(?:(?:{_SURE_ENDINGS})(?:\.[a-z]{{2}})?\b|рф)(?:{_PATH})?)"
+_LINK = rf"(?i:(?:https?|ftp)://|www\.){_UNSPACED}*{_REST}|{_DOMAIN_PART}(?:\.{_DOMAIN_PART})*{_ENDING}"
 _REDDIT_USER = r"/?\bu/[\w-]{3,}"
 
 
@@ -33,5 +37,7 @@ class Addresses(NamedTuple):
 
 BY_VERSION = {
     1: Addresses("@|://|(?i:www)", r"(?i:https?://|www\.)\S*|[A-Za-z0-9._+-]*@[A-Za-z0-9_]+(?:\.[A-Za-z0-9-]+)*"),
-    2: Addresses(f"{_AT}|://|(?i:www)|u/|{_ENDING}", f"{_MAIL_OR_HANDLE}|{_LINK}|{_REDDIT_USER}"),
+    2: Addresses(
+        rf"{_AT}|[:u]/|\..*[/=]|(?i:www)|\.(?:{_SURE_ENDINGS}|рф)", f"{_MAIL_OR_HANDLE}|{_LINK}|{_REDDIT_USER}"
+    ),
 }
