@@ -21,7 +21,7 @@ neural: .venv/.neural
 
 # Uses whatever is installed for $(PYTHON): a GPU machine often has its own stack, and no network.
 gpu-check:
-	$(PYTHON) -m pytest -q --tb=short -m gpu $$(grep -l mark.gpu tests/*.py)
+	$(PYTHON) -m pytest -q --tb=short -m gpu $$(grep -rl --include="test_*.py" mark.gpu tests)
 	$(PYTHON) -m benchmarks gpu neural
 
 lock:

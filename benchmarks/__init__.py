@@ -1,1 +1,14 @@
 """Our speed beside its peers. Start with `python -m benchmarks --help`."""
+
+SECTIONS = {  # a module's name, and the libraries that it needs beyond NumPy, Arrow and scikit-learn
+    "text": ("polars", "nltk"),
+    "sweep": ("hydra", "mlflow", "xgboost"),
+    "study": ("matplotlib", "xgboost"),
+    "nested": (),
+    "fusion_speed": (),
+    "intervals": (),
+    "neural": ("torch", "pytorch_lightning", "transformers"),
+    "startup": ("hydra", "mlflow", "xgboost"),
+    "interfaces": ("hydra", "mlflow", "xgboost"),
+    "gpu": (),
+}

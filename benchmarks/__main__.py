@@ -8,23 +8,10 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import table
+from benchmarks import SECTIONS, table
 from benchmarks.harness import ROOT, Setup
 from mbtibench.backend.devices import gpu_names
-from mbtibench.experiment.provenance import hardware
-
-SECTIONS = {  # a module's name, and the libraries that it needs beyond NumPy, Arrow and scikit-learn
-    "text": ("polars", "nltk"),
-    "sweep": ("hydra", "mlflow", "xgboost"),
-    "study": ("matplotlib", "xgboost"),
-    "nested": (),
-    "fusion_speed": (),
-    "intervals": (),
-    "neural": ("torch", "pytorch_lightning", "transformers"),
-    "startup": ("hydra", "mlflow", "xgboost"),
-    "interfaces": ("hydra", "mlflow", "xgboost"),
-    "gpu": (),
-}
+from mbtibench.runner.provenance import hardware
 
 
 def main() -> int:

@@ -8,15 +8,15 @@ import numpy as np
 
 import mbtibench
 from mbtibench.core.corpus import Corpus
-from mbtibench.core.result import RunResult
 from mbtibench.evaluation.splits import deal
+from mbtibench.records.record import Record
 
 SET_ASIDE_SEED = 2027  # of the fifth that played no part in choosing fusion's design
 
 
 def fusion(
     corpus: Corpus, embeddings: bool = False, mask: str = "published", protocol: Any = "kfold", **settings: Any
-) -> RunResult:
+) -> Record:
     features = {"embeddings": embeddings}
     return mbtibench.run(corpus, model="fusion", features=features, text={"mask": mask}, protocol=protocol, **settings)
 

@@ -14,9 +14,10 @@ from benchmarks import table
 from benchmarks.fusion import fusion
 from benchmarks.harness import Setup, measure, texts_of, timed
 from benchmarks.plain_script import WORD, clean
-from mbtibench.core import presets
-from mbtibench.experiment.api import make_job
-from mbtibench.experiment.folds import make_split
+from mbtibench.core.cache import Cache
+from mbtibench.runner.folds import make_split
+from mbtibench.runner.plan import spec_of
+from mbtibench.spec import compose
 
 AXIS = 2
 
@@ -40,7 +41,7 @@ def peer_features(raw: list[str], is_test: np.ndarray) -> tuple[sparse.csr_matri
 def peer(texts: list[str], y: np.ndarray, is_test: np.ndarray) -> tuple[float, np.ndarray]:
     """The seconds that five folds of four axes would take, and one fold's scores."""
     vectorizing, (train, test) = timed(peer_features, texts, is_test)
-    grid = {"alpha": presets.compose(model="fusion")["model"]["penalties"]}
+    grid = {"alpha": compose.from_keywords(model="fusion")["model"]["penalties"]}
     search = GridSearchCV(RidgeClassifier(), grid, scoring="roc_auc", cv=3, n_jobs=-1)
     fitting, scores = timed(lambda: search.fit(train, y[~is_test]).decision_function(test))
     return 5 * (vectorizing + 4 * fitting), scores
@@ -50,7 +51,7 @@ def run(setup: Setup) -> None:
     table.header()
     for authors, turns in [(286, 1)] if setup.quick else [(40, 3), (3045, 2), (8675, 1)]:
         corpus, size = setup.corpus(authors)
-        y, fold = corpus.labels[:, AXIS], make_split(corpus, make_job(protocol="kfold").protocol).folds[0]
+        y, fold = corpus.labels[:, AXIS], make_split(corpus, spec_of(protocol="kfold").protocol, Cache()).folds[0]
         is_test = np.isin(np.arange(authors), fold.test)
         sides = partial(fusion, corpus), partial(peer, texts_of(corpus), y, is_test)
         mine, theirs = measure(*sides, turns=turns, warm_up=authors < 1000)

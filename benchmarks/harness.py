@@ -1,7 +1,6 @@
 """Inputs of each size, and the timing of several sides in turn."""
 
 import csv
-import ctypes
 import gc
 import os
 import statistics
@@ -20,11 +19,10 @@ from unittest import mock
 
 import numpy as np
 import psutil
-import pyarrow as pa
 
 import mbtibench
-from mbtibench import cache
-from mbtibench.backend.meters import PeakMemory, wait_for_gpu
+from mbtibench.api import WORKSPACE
+from mbtibench.backend.meters import PeakMemory, release_unused_memory, wait_for_gpu
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.traits import TYPES, type_indices
 
@@ -145,13 +143,11 @@ def command(*arguments: object, status: int = 0) -> Finished:
 def _release_memory() -> None:
     """Or a side would reuse what the allocators kept from the last one, and seem to need none."""
     gc.collect()
-    pa.default_memory_pool().release_unused()
-    with suppress(OSError):  # only glibc has it
-        ctypes.CDLL("libc.so.6").malloc_trim(0)
+    release_unused_memory()
 
 
 @contextmanager
 def _cold_cache() -> Iterator[None]:
-    cache.forget()
+    WORKSPACE.cache.clear()
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, MBTIBENCH_CACHE=folder):
         yield

@@ -9,10 +9,10 @@ from functools import partial
 
 from benchmarks import table
 from benchmarks.harness import SIZES, Finished, Setup, command, measure, python
-from mbtibench import store
-from mbtibench.core import presets
-from mbtibench.experiment.studies.base import is_network
 from mbtibench.features.hub import has_neural
+from mbtibench.records import store
+from mbtibench.spec.groups import options
+from mbtibench.studies.base import is_network
 
 # These sizes keep the whole command within an hour on two cores. Networks are timed by their steps elsewhere.
 LARGEST = {"svm": 3045, "best_per_axis": 3045, "tree": 8675, "forest": 8675, "majority": 8675, "naive_bayes": 8675}
@@ -71,7 +71,7 @@ class Column:
         self.time("sync of the sweep", partial(command, "sync", self.runs))
 
     def studies(self) -> None:
-        for name in presets.options("experiment"):
+        for name in options("experiment"):
             settings = f"experiment={name}", "experiment.networks=false", f"output_dir={self.setup.new_folder()}"
             self.time(f"{name}, no networks", partial(command, self.data, *settings))
 
@@ -79,7 +79,7 @@ class Column:
 def run(setup: Setup) -> None:
     columns = [Column(setup, authors) for authors in (SIZES[:1] if setup.quick else SIZES)]
     for column in columns:
-        names = ["logistic", "xgboost"] if setup.quick else presets.options("model")
+        names = ["logistic", "xgboost"] if setup.quick else options("model")
         column.models([name for name in names if column.authors <= _largest(name)])
         column.commands()
         if column.authors <= LARGEST_STUDY and not setup.quick:

@@ -14,9 +14,10 @@ from sklearn.svm import SVC
 import mbtibench
 from benchmarks import table
 from benchmarks.harness import Setup, measure
+from mbtibench.core.cache import Cache
 from mbtibench.evaluation.balance import Folds, with_equal_counts
 from mbtibench.evaluation.metrics import confusion, macro_f1
-from mbtibench.experiment.api import make_job
+from mbtibench.runner.plan import spec_of
 from mbtibench.text.tokenize import tokenize
 
 AXIS = 2
@@ -78,7 +79,7 @@ def run(setup: Setup) -> None:
     sizes = [("naive_bayes", 40, 4), ("svm", 40, 4)] + [("naive_bayes", 286, 1), ("svm", 100, 1)] * (not setup.quick)
     for model, authors, folds in sizes:
         corpus, size = setup.corpus(authors)
-        tokens = tokenize(corpus, make_job().text)
+        tokens = tokenize(corpus, spec_of().text, Cache())
         ids, offsets = tokens.word_sequence()
         words = np.array(tokens.words.to_pylist(), dtype=object)[ids]
         texts = np.array([" ".join(part) for part in np.split(words, offsets[tokens.post_offsets][1:-1])], dtype=object)

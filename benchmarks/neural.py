@@ -18,7 +18,7 @@ from benchmarks.harness import Setup, Timing, measure, timed
 from benchmarks.neural_peers import PlainLoop, PlainNetwork
 from benchmarks.random_encoder import save_random_encoder
 from mbtibench.backend.devices import HOST, Placement
-from mbtibench.core import presets
+from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.tokens import Tokens
@@ -27,8 +27,9 @@ from mbtibench.features.hub import encoder_folder
 from mbtibench.models.base import Context
 from mbtibench.models.neural.scoring import full_precision, score
 from mbtibench.models.neural.training import Learner, train
-from mbtibench.pipeline.recipe import Recipe
-from mbtibench.text.settings import TextSettings
+from mbtibench.pipeline.candidates import candidates_of
+from mbtibench.spec import compose
+from mbtibench.spec.schema import TextSettings
 from mbtibench.text.tokenize import tokenize
 
 OURS = "ours"
@@ -69,18 +70,17 @@ class Trial:
     def sample(self, work: str) -> tuple[Tokens, np.ndarray]:
         count = AUTHORS[self.device][work] // (2 if self.quick else 1)
         part = self.corpus.subset(np.random.default_rng(0).permutation(len(self.corpus))[:count])
-        return tokenize(part, TextSettings(**presets.compose()["text"]), cached=False), part.labels
+        return tokenize(part, TextSettings(**compose.from_keywords()["text"]), Cache(), is_stored=False), part.labels
 
 
 def training(name: str, trial: Trial) -> Times:
     settings = {"name": name, "epochs": trial.passes, "posts_per_step": None}  # every contender reads every post
     if name == "bert":
         settings |= {"mode": "finetune", "encoder": trial.encoder, "batch_size": 4 if trial.device == "cpu" else 16}
-    config = presets.compose(model=settings)
-    recipe = Recipe(config["features"], config["model"])
+    [candidate] = candidates_of(model=settings)
     tokens, y = trial.sample(name)
-    x = recipe.new_features().fit_transform(tokens, np.arange(len(y)), HOST)
-    model: Any = recipe.new_model()
+    x = candidate.new_features().fit_transform(tokens, np.arange(len(y)), HOST)
+    model: Any = candidate.new_model()
     model.device = trial.device
     placement = Placement(trial.device, "torch")
     model.module = model.create(x, 2 * y.shape[1], Context(2, placement=placement))
@@ -106,7 +106,8 @@ def training(name: str, trial: Trial) -> Times:
             seconds[label].append(timed(peer.epoch, model.batch_size)[0])
         started = time.perf_counter()
 
-    train(Learner(model.module, model, (source, y), None, Context(2, placement=placement, curve=after_our_epoch)))
+    context = Context(2, placement=placement, curve=after_our_epoch)
+    train(Learner(model.module, model.parameter_groups(model.module), model, (source, y), None, context))
     return {
         label: Timing(times[trial.warm_up :], values=[gap]).scaled(1000 / len(y)) for label, times in seconds.items()
     }
@@ -163,7 +164,7 @@ def embedding(trial: Trial) -> Times:
 
 
 def run(setup: Setup) -> None:
-    (corpus, size), encoder, weights = setup.corpus(3045), presets.compose(model="bert")["model"]["encoder"], ""
+    (corpus, size), encoder, weights = setup.corpus(3045), compose.from_keywords(model="bert")["model"]["encoder"], ""
     try:
         encoder_folder(encoder)
     except UserError:

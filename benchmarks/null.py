@@ -1,4 +1,4 @@
-"""Scores models on synthetic text with random labels. It sets the band of the null gate, tests/test_null.py."""
+"""Scores models on synthetic text with random labels. It sets the band of the null gate, tests/runner/test_null.py."""
 
 import argparse
 from functools import cache
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 import mbtibench
-from mbtibench.core import presets
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.traits import AXES
 from mbtibench.data.synthetic import made_up_words
-from mbtibench.experiment.studies.base import is_network
+from mbtibench.spec import compose
+from mbtibench.spec.groups import options
+from mbtibench.studies.base import is_network
 
 WORDS, TOPICS = 3_000, 6
 # The share of each axis's second pole. Exact ties are where one missing author moves a model the most.
@@ -41,12 +42,12 @@ def noise(authors: int, mix: str, seed: int) -> Corpus:
 
 
 def classical_models() -> list[str]:
-    return [name for name in presets.options("model") if not is_network(name)]
+    return [name for name in options("model") if not is_network(name)]
 
 
 def balanced_accuracy(model: str, protocol: str, task: str, mix: str, seed: int) -> float:
     """The mean over the axes, with the model's costly settings turned down."""
-    config = presets.compose(model=model)
+    config = compose.from_keywords(model=model)
     settings: dict[str, Any] = {"model": {"name": model}, "features": {}}
     for group in settings if not is_network(model) else ():
         settings[group] |= {name: value for name, value in CHEAPER.items() if name in config[group]}
@@ -61,14 +62,14 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=classical_models())
     parser.add_argument("--protocols", nargs="+", default=list(AUTHORS))
     parser.add_argument("--seeds", type=int, default=20, help="counted from 100, apart from the gate's own")
-    options = parser.parse_args()
-    cells, seeds = list(product(TASKS, MIXES)), range(100, 100 + options.seeds)
+    given = parser.parse_args()
+    cells, seeds = list(product(TASKS, MIXES)), range(100, 100 + given.seeds)
     print("Balanced accuracy in percent on synthetic noise: the mean ± the standard deviation of one seed.\n")
     print("| model | protocol | " + " | ".join(map(", ".join, cells)) + " |\n" + "|---" * (2 + len(cells)) + "|")
     cell_spreads, model_spreads = [], []
-    for model in options.models:
+    for model in given.models:
         scores = []  # (protocols, cells, seeds)
-        for protocol in options.protocols:
+        for protocol in given.protocols:
             scores.append([[100 * balanced_accuracy(model, protocol, *cell, seed) for seed in seeds] for cell in cells])
             summaries = [f"{np.mean(values):.1f} ± {np.std(values, ddof=1):.1f}" for values in scores[-1]]
             print(f"| {model} | {protocol} | {' | '.join(summaries)} |", flush=True)

@@ -5,8 +5,8 @@ from functools import partial
 from benchmarks import table
 from benchmarks.harness import Setup, command, measure, python
 from benchmarks.sweep import SWEEP
-from mbtibench import store
 from mbtibench.features.hub import has_neural
+from mbtibench.records import store
 
 MISTAKES = {  # each with a word of its message
     "model=tre": "choose from",

@@ -19,18 +19,19 @@ import mbtibench
 from benchmarks import table
 from benchmarks.harness import Setup, measure, texts_of, timed
 from benchmarks.plain_script import WORD, clean
-from mbtibench import store
-from mbtibench.core import presets
+from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.parallel import in_threads, threads
 from mbtibench.core.traits import TYPES, type_indices
-from mbtibench.experiment.api import make_job
-from mbtibench.experiment.folds import make_split
-from mbtibench.experiment.studies.tree_study import INNER_FOLDS
 from mbtibench.models.base import Context
 from mbtibench.models.trees import Tree
+from mbtibench.records import store
+from mbtibench.runner.folds import make_split
+from mbtibench.runner.plan import spec_of
+from mbtibench.spec import compose
+from mbtibench.studies.tree.study import INNER_FOLDS
 
-STUDY = presets.compose(experiment="tree_study")["experiment"]
+STUDY = compose.from_keywords(experiment="tree_study")["experiment"]
 DEPTHS = list(range(1, STUDY["max_depth"] + 1))
 SAMPLED_DEPTHS = DEPTHS[2::5]  # the middle of each five
 
@@ -40,7 +41,7 @@ class PlainScript:
 
     def __init__(self, corpus: Corpus) -> None:
         self.texts, self.axes, self.types = texts_of(corpus), list(corpus.labels.T), type_indices(corpus.labels)
-        [fold] = make_split(corpus, make_job().protocol).folds
+        [fold] = make_split(corpus, spec_of().protocol, Cache()).folds
         self.train, self.test = fold.train, fold.test
         self.matrices: dict[int, Any] = {}
         self.accuracies: dict[tuple[str, str], float] = {}
@@ -94,7 +95,7 @@ def whole_study(setup: Setup, authors: int, turns: int) -> PlainScript:
 
     mine, theirs = measure(ours, script.seconds, turns=turns)
     theirs.seconds = theirs.values
-    runs = {(r.model_name, r.task_name): r for r in store.load_all(mine.value) if r.config["text"]["mask"] != "none"}
+    runs = {(r.model_name, r.task_name): r for r in store.load_all(mine.value) if r.mask != "none"}
     gaps = [
         runs[name, "types" if target == "type" else "axes"].metrics[f"{target}/accuracy"] - accuracy
         for (name, target), accuracy in script.accuracies.items()

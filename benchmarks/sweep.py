@@ -9,17 +9,18 @@ import numpy as np
 
 from benchmarks import table
 from benchmarks.harness import Finished, Setup, command, measure, python
-from mbtibench import store
-from mbtibench.core import presets
-from mbtibench.experiment.api import make_job
-from mbtibench.experiment.folds import make_split
+from mbtibench.core.cache import Cache
+from mbtibench.records import store
+from mbtibench.runner.folds import make_split
+from mbtibench.runner.plan import spec_of
+from mbtibench.spec import compose
 
 SWEEP = ("-m", "model=majority,tree,forest,xgboost,linear,logistic", "task=axes,types")
 
 
 def run(setup: Setup) -> None:
     table.header()
-    boosting = presets.compose(model="xgboost")["model"]
+    boosting = compose.from_keywords(model="xgboost")["model"]
     equal = {
         "script, equal settings": ({"max_bin": boosting["bins"], "colsample_bytree": boosting["feature_share"]}, 1)
     }
@@ -34,7 +35,7 @@ def _compare(setup: Setup, authors: int, seeds: int, peers: dict[str, tuple[dict
     """Each turn has a seed of its own."""
     (path, size), (corpus, _), folder = setup.file(authors), setup.corpus(authors), setup.new_folder()
     for seed in range(seeds):
-        [fold] = make_split(corpus, make_job(seed=seed).protocol).folds
+        [fold] = make_split(corpus, spec_of(seed=seed).protocol, Cache()).folds
         np.save(folder / f"{seed}.npy", np.isin(np.arange(authors), fold.test))
 
     def ours(seed: count) -> Finished:

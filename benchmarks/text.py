@@ -14,10 +14,11 @@ from benchmarks import table
 from benchmarks.harness import SIZES, Setup, measure, texts_of
 from benchmarks.plain_script import HANDLE, LINK, TYPE_CODE, WORD, clean
 from mbtibench.backend.devices import HOST
+from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
-from mbtibench.experiment.api import make_job
 from mbtibench.features.bag import Bag
-from mbtibench.text.settings import TextSettings
+from mbtibench.runner.plan import spec_of
+from mbtibench.spec.schema import TextSettings
 from mbtibench.text.tokenize import tokenize
 
 Vectors = tuple[sparse.csr_matrix, list[str]]  # with the words of their columns
@@ -32,7 +33,7 @@ def features(authors: int) -> int:
 def ours(corpus: Corpus, text: TextSettings) -> Vectors:
     bag = Bag("sublinear_tfidf", features(len(corpus)), 1)
     # A copy, so that the text is hashed again.
-    matrix = bag.fit_transform(tokenize(replace(corpus), text), np.arange(len(corpus)), HOST)
+    matrix = bag.fit_transform(tokenize(replace(corpus), text, Cache()), np.arange(len(corpus)), HOST)
     return matrix, bag.names()
 
 
@@ -78,7 +79,7 @@ def similar(first: Vectors, second: Vectors) -> str:
 
 def run(setup: Setup) -> None:
     table.header()
-    published, strict = make_job(text={"mask": "published"}).text, make_job().text
+    published, strict = spec_of(text={"mask": "published"}).text, spec_of().text
     for authors, turns in [(3045, 3)] if setup.quick else zip(SIZES, (9, 9, 5, 2), strict=True):
         corpus, size = setup.corpus(authors)
         texts = texts_of(corpus)

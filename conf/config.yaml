@@ -40,6 +40,10 @@ protocol:
   split_file: null
   group_duplicates: true
 
+limits:  # for each job of the command line
+  seconds: null
+  memory_gb: null
+
 hydra:
   output_subdir: null
   run:

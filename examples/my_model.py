@@ -17,7 +17,7 @@ class Centroid(Model):
     sharpness: Positive = 20  # a field is a setting: it is checked, recorded, and searched if given as a list
 
     def fit(self, x: csr_matrix, y: np.ndarray, context: Context) -> None:
-        members = one_hot(y, context.classes)  # (authors, heads, classes)
+        members = one_hot(y, context.classes)  # (authors, targets, classes)
         # Arrays whose names end in an underscore are saved with the run.
         self.centroids_ = normalize(to_host(x).T @ members.reshape(len(y), -1), axis=0)
         self.present_ = members.any(axis=0)

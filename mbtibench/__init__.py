@@ -7,12 +7,12 @@ from typing import Any
 _HOMES = {
     "UserError": "core.errors",
     "from_texts": "data.layout",
-    "load": "experiment.api",
-    "run": "experiment.api",
-    "synthetic": "experiment.api",
-    "study": "experiment.studies",
-    "predict": "experiment.predict",
-    "audit": "experiment.audit",
+    "load": "api",
+    "run": "api",
+    "synthetic": "api",
+    "study": "api",
+    "predict": "api",
+    "audit": "api",
     "rank": "report.board",
 }
 __all__ = list(_HOMES)

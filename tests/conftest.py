@@ -44,11 +44,11 @@ def real_data():
 def cli(tmp_path, monkeypatch, capsys, planted):
     """Calls the command line in this process, in a folder that holds posts.csv."""
     from mbtibench.cli import main
-    from mbtibench.core import presets
+    from mbtibench.spec.groups import CONFIG_DIR
     from tests.support import write_corpus
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv(presets.CONFIG_DIR, "")  # so that it is restored
+    monkeypatch.setenv(CONFIG_DIR, "")  # so that it is restored
     write_corpus(tmp_path / "posts.csv", planted)
 
     def call(*arguments, status=0):
@@ -62,6 +62,14 @@ def cli(tmp_path, monkeypatch, capsys, planted):
 
 
 @pytest.fixture
-def no_mlflow(monkeypatch):
-    for method in ("start", "update"):
-        monkeypatch.setattr(f"mbtibench.app.mlflow_view.MlflowView.{method}", lambda *_, **__: None)
+def quick_cli(monkeypatch):
+    """Without MLflow or a worker, each of which takes a second or two to start."""
+    from mbtibench.runner.executors import InProcess
+
+    class Here(InProcess):
+        def close(self):
+            pass
+
+    monkeypatch.setattr("mbtibench.cli.session.Worker", Here)
+    for method in ("load_ahead", "update"):
+        monkeypatch.setattr(f"mbtibench.tracking.view.MlflowView.{method}", lambda *_, **__: None)

@@ -1,24 +1,36 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
+import pytest
 
 import mbtibench
 from mbtibench.backend.devices import HOST
-from mbtibench.core import presets
+from mbtibench.core.cache import Cache
 from mbtibench.core.traits import TYPES, type_indices
-from mbtibench.experiment.api import make_job
-from mbtibench.pipeline.recipe import candidates
-from mbtibench.text.tokenize import tokenize
+from mbtibench.pipeline.candidates import candidates_of
+from mbtibench.records.identity import Identity
+from mbtibench.records.record import Record
+from mbtibench.runner.executors import InProcess
+from mbtibench.runner.plan import spec_of
+from mbtibench.runner.runner import Runner
+from mbtibench.runner.workspace import Workspace
+from mbtibench.tasks.axes import Axes
+from mbtibench.text.mask import MASK_VERSION
+from mbtibench.text.tokenize import ON_CPU, tokenize
+from mbtibench.tools.score import ScoreJob
 
 
-def tokens_of(texts, **text):
+def tokens_of(texts, placement=ON_CPU, **text):
     corpus = mbtibench.from_texts(texts) if isinstance(texts, list) else texts
-    return tokenize(corpus, make_job(text=text).text, cached=False)
+    return tokenize(corpus, spec_of(text=text).text, Cache(), placement, is_stored=False)
 
 
 def words_of(texts, **text):
@@ -28,17 +40,29 @@ def words_of(texts, **text):
     return [[words[i] for i in ids[start:end]] for start, end in pairwise(starts)]
 
 
-def recipe(model, features=None, **settings):
-    config = presets.compose(model={"name": model, **settings}, features=features or {})
-    return candidates(config["features"], config["model"])[0]
+def candidate(model, features=None, **settings):
+    return candidates_of(model={"name": model, **settings}, features=features or {})[0]
 
 
 def new_model(name, **settings):
-    return recipe(name, **settings).new_model()
+    return candidate(name, **settings).new_model()
+
+
+def decide(model, probabilities):
+    return Axes(clearest=1).decide(probabilities, model.decision_weights())
+
+
+def score_file(spec, path, column=None):
+    return Runner(InProcess(Workspace())).run_or_raise(ScoreJob(spec, path=path, column=column, saves=False))
+
+
+def failure(config, error):
+    identity = Identity.from_config(config, MASK_VERSION)
+    return Record(config, identity.digest, identity, status="failed", error=error)
 
 
 def matrix_of(corpus, placement=HOST, **features):
-    fitted = recipe("linear", features).new_features()
+    fitted = candidate("linear", features).new_features()
     return fitted.fit_transform(tokens_of(corpus), np.arange(len(corpus)), placement)
 
 
@@ -61,6 +85,8 @@ def write_corpus(path, corpus):
 def start(*arguments, cwd, env=None, **options):
     command = [sys.executable, "-m", "mbtibench", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # Tests that run in the background would pass on that they ignore Ctrl-C.
+    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return subprocess.Popen(command, cwd=cwd, env=os.environ | (env or {}), **pipes, **options)
 
 
@@ -71,6 +97,16 @@ def command(*arguments, cwd, status=0, **options):
     assert process.returncode == status, output
     assert "Traceback" not in output, output
     return output
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            if condition():
+                return
+        time.sleep(0.1)
+    pytest.fail("timed out")
 
 
 def results(folder):

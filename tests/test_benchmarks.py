@@ -1,20 +1,26 @@
 """The benchmarks' own logic. No timing is asserted."""
 
 import importlib
-import pkgutil
+import inspect
 
 import pytest
 
-import benchmarks
-from benchmarks import harness, table
+import mbtibench
+from benchmarks import SECTIONS, gpu, harness, table
 from benchmarks.harness import Timing
 
 
-@pytest.mark.parametrize("name", [m.name for m in pkgutil.iter_modules(benchmarks.__path__) if m.name != "__main__"])
-def test_every_benchmark_imports(name):
-    if "neural" in name or "encoder" in name:
-        pytest.importorskip("transformers")
-    assert importlib.import_module(f"benchmarks.{name}").__doc__
+@pytest.mark.parametrize("name", sorted(set(SECTIONS) - {"neural"}))
+def test_every_section_can_be_run(name):
+    assert list(inspect.signature(importlib.import_module(f"benchmarks.{name}").run).parameters) == ["setup"]
+
+
+def test_the_networks_section_times_ours_beside_its_peers(planted):
+    pytest.importorskip("transformers", reason="needs the neural extra")
+    from benchmarks import neural
+
+    times = neural.training("cnn", neural.Trial(planted, "", "cpu", quick=True))
+    assert len(times) > 1 and all(timing.seconds and timing.value < 1e-3 for timing in times.values())
 
 
 def test_a_row_gives_the_median_ratio_and_marks_misses_and_disagreements(capsys, monkeypatch):
@@ -29,14 +35,14 @@ def test_a_section_runs_from_the_command_line_and_agrees_with_its_peer():
     assert output.count("| same decisions |") == 2
 
 
-def test_the_gpu_section_runs_with_the_cpu_in_the_gpus_place(tmp_path, monkeypatch, capsys):
-    import mbtibench
-    from benchmarks import gpu
-
+@pytest.mark.parametrize("gpu_works", [True, False])
+def test_the_gpu_section_notices_a_gpu_that_scores_otherwise(tmp_path, monkeypatch, gpu_works):
     run = mbtibench.run
-    monkeypatch.setattr(mbtibench, "run", lambda *corpus, **settings: run(*corpus, **settings | {"device": "cpu"}))
-    setup = harness.Setup(tmp_path, tmp_path, quick=True, seed=0)
-    gpu.on_the_device(setup, "logistic", 40)
-    gpu.under_auto(setup, "logistic", 40)
-    output = capsys.readouterr().out
-    assert output.count("macro-F1") == 3 and "FAILED" not in output
+
+    def stand_in(corpus, device, model, **settings):
+        return run(corpus, model=model if gpu_works or device == "cpu" else "majority", **settings)
+
+    monkeypatch.setattr(mbtibench, "run", stand_in)
+    monkeypatch.setattr(table, "disagreements", [])
+    gpu.on_the_device(harness.Setup(tmp_path, tmp_path, quick=True, seed=0), "logistic", 200)
+    assert bool(table.disagreements) != gpu_works

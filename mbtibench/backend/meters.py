@@ -1,13 +1,15 @@
 """Wall time and memory."""
 
+import ctypes
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 
 from mbtibench.core.errors import UserError
 
@@ -39,34 +41,50 @@ def wait_for_gpu() -> None:
 
 
 class PeakMemory:
-    """The most memory held during a block. The system's own peak would include earlier jobs of a sweep."""
+    """The most memory held during a block, less `leaving_out` bytes. The system's own peak would never fall again."""
 
-    def __init__(self) -> None:
-        self.bytes = 0
+    def __init__(self, leaving_out: int = 0) -> None:
+        self._leaving_out, self._most = leaving_out, 0
         self._done = threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
 
+    @property
+    def bytes(self) -> int:
+        return self._most - self._leaving_out
+
     def __enter__(self) -> "PeakMemory":
+        self._most = held_memory()
         self._watcher.start()
         return self
 
     def __exit__(self, *error: object) -> None:
         self._done.set()
         self._watcher.join()
-        self.bytes = max(self.bytes, psutil.Process().memory_info().rss)
+        self._most = max(self._most, held_memory())
 
     def _watch(self) -> None:
-        process = psutil.Process()
-        self.bytes = process.memory_info().rss
         while not self._done.wait(0.02):
-            self.bytes = max(self.bytes, process.memory_info().rss)
+            self._most = max(self._most, held_memory())
+
+
+def held_memory() -> int:
+    """This process's resident bytes."""
+    return psutil.Process().memory_info().rss
+
+
+def release_unused_memory() -> None:
+    """Hand back to the system what the allocators keep for later."""
+    pa.default_memory_pool().release_unused()
+    with suppress(OSError):  # only glibc has it
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def free_memory() -> int:
+    """The bytes that this process may still take."""
     free = psutil.virtual_memory().available
     limit = Path("/sys/fs/cgroup/memory.max")  # a container's share, which psutil does not see
     if limit.exists() and (text := limit.read_text().strip()).isdigit():
-        free = min(free, int(text) - psutil.Process().memory_info().rss)
+        free = min(free, int(text) - held_memory())
     return free
 
 

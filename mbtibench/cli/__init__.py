@@ -4,12 +4,13 @@ import argparse
 import atexit
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 
-from mbtibench.core import presets
 from mbtibench.core.display import printable
 from mbtibench.core.errors import UserError
+from mbtibench.spec.groups import CONFIG_DIR, GROUPS, options
 
 VERBS = ("report", "ui", "sync", "audit", "export", "score", "predict", "doctor")
 HELP = """\
@@ -30,6 +31,7 @@ mbtibench: which model predicts personality type from text, how well really, and
 {groups}
   text.mask                            strict, published, none
   device                               auto, cpu, cuda
+  limits.seconds  limits.memory_gb     for each job; one that passes them fails, and the sweep goes on
   seed=0  output_dir=runs  force=true
 
   --cfg job                            print every setting of a run, and stop
@@ -37,22 +39,29 @@ mbtibench: which model predicts personality type from text, how well really, and
 
 
 def main(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit status. Without arguments, it takes this process's own."""
+    interruption = Interruption()
     if arguments is None:
         arguments = sys.argv[1:]
+        interruption.listen()
         # Importing scikit-learn and MLflow makes millions of objects, which the collector would scan again and again.
         gc.set_threshold(50_000, 10, 2)
         atexit.register(gc.freeze)
     try:
         return _dispatch(arguments)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again
-        return 1
-    except (UserError, OSError, MemoryError) as error:
-        print(f"mbtibench: {printable(error) or 'out of memory'}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("\nmbtibench: stopped. Finished runs are kept; repeat the command to go on.", file=sys.stderr)
-        return 130
+    except BaseException as error:
+        if interruption.happened or isinstance(error, KeyboardInterrupt):
+            print("\nmbtibench: stopped. Finished runs are kept; repeat the command to go on.", file=sys.stderr)
+            return 130
+        if isinstance(error, BrokenPipeError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again
+            return 1
+        if isinstance(error, UserError | OSError | MemoryError):
+            print(f"mbtibench: {printable(error) or 'out of memory'}", file=sys.stderr)
+            return 2
+        raise
+    finally:
+        interruption.stop_listening()
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -60,13 +69,13 @@ def _dispatch(arguments: list[str]) -> int:
     shared.add_argument("-cd", "--config-dir")
     given, arguments = shared.parse_known_args(arguments)
     if given.config_dir:
-        os.environ[presets.CONFIG_DIR] = str(Path(given.config_dir).expanduser().absolute())
+        os.environ[CONFIG_DIR] = str(Path(given.config_dir).expanduser().absolute())
     if arguments and arguments[0] in VERBS:
         from mbtibench.cli import verbs
 
         return verbs.main(arguments)
     if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
-        groups = (f"  {group:<37}{', '.join(presets.options(group))}" for group in presets.GROUPS)
+        groups = (f"  {group:<37}{', '.join(options(group))}" for group in GROUPS)
         print(HELP.format(groups="\n".join(groups)))
         return 0
     if arguments == ["--version"]:
@@ -76,6 +85,26 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     if arguments and "=" not in arguments[0] and not arguments[0].startswith(("-", "~")):
         raise UserError(f"{arguments[0]!r} is neither KEY=VALUE nor a command; the commands are {', '.join(VERBS)}")
-    from mbtibench.app.main import main as run
+    from mbtibench.cli import sweep
 
-    return run(arguments)
+    return sweep.main(arguments)
+
+
+class Interruption:
+    """Remembers a Ctrl-C, since a library may turn it into another error, as when it comes during an import."""
+
+    happened = False
+
+    def listen(self) -> None:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores the signal
+            signal.signal(signal.SIGINT, self._interrupt)
+
+    def stop_listening(self) -> None:
+        """The process is about to end, and Python's clearing up must not be interrupted."""
+        if signal.getsignal(signal.SIGINT) == self._interrupt:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def _interrupt(self, *_: object) -> None:
+        self.happened = True
+        sys.unraisablehook = lambda _: None  # in a destructor, it would be printed with a traceback
+        raise KeyboardInterrupt

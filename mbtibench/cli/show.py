@@ -1,20 +1,21 @@
 """What `audit`, `predict` and `doctor` print."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from mbtibench.core import presets
 from mbtibench.core.display import printable, some_ids
-from mbtibench.core.errors import UserError
-from mbtibench.core.result import RunResult
 from mbtibench.evaluation.metrics import HEADLINE
-from mbtibench.experiment.config import Job
-from mbtibench.report.board import overstatements
+from mbtibench.records.record import Record
+from mbtibench.report.naming import overstatements
 from mbtibench.report.terminal import percent, show_table
+
+if TYPE_CHECKING:
+    from mbtibench.tools.doctor import Findings
 
 IDS_SHOWN = 10
 
 
 def show_audit(report: dict[str, Any]) -> None:
+    """Print what `tools.audit.audit` returned."""
     shares = [
         (name, *(f"{pole} {percent(s)}" for pole, s in poles.items())) for name, poles in report["pole_shares"].items()
     ]
@@ -53,7 +54,8 @@ def show_audit(report: dict[str, Any]) -> None:
         print(f"Note: {printable(note)}")
 
 
-def show_predictions(run: RunResult, predictions: list[dict[str, Any]]) -> None:
+def show_predictions(run: Record, predictions: list[dict[str, Any]]) -> None:
+    """Print a row for each author and trait."""
     rows = []
     for answer in predictions:
         for position, (name, trait) in enumerate(answer["traits"].items()):
@@ -68,11 +70,11 @@ def show_predictions(run: RunResult, predictions: list[dict[str, Any]]) -> None:
     show_table(f"{run.model_name}, {run.task_name}", columns, rows)
     traits = [trait for answer in predictions for trait in answer["traits"].values()]
     if any(trait["probabilities"][trait["pole"]] < 0.5 for trait in traits):
-        why = "it is read off the likeliest type" if run.task_name == "types" else "thresholds are set for macro-F1"
-        print(f"\nA pole can be chosen below 0.5: {why}.")
+        print(f"\nA pole can be chosen below 0.5: {run.task.decision_rule}.")
 
 
-def measured_score(run: RunResult) -> str:
+def measured_score(run: Record) -> str:
+    """How far a run's answers can be trusted."""
     scores = [
         f"{label} {run.metrics[name]:.1%} (majority baseline {run.metrics[f'baseline/{name}']:.1%})"
         for label, name in (("macro-F1", HEADLINE), ("whole type right", "type/accuracy"))
@@ -85,34 +87,17 @@ def measured_score(run: RunResult) -> str:
     return f"\n{measured}\nThis is too weak for decisions about people."
 
 
-def show_doctor(job: Job) -> None:
-    from mbtibench.backend import devices
-    from mbtibench.data import sources
-    from mbtibench.experiment import provenance
-    from mbtibench.pipeline.recipe import candidates
-    from mbtibench.text import tokenize
-
-    authors = len(sources.load(job.data))
-    placements = {"tokenize": tokenize.STAGE.place(job.device, authors)}
-    placements["vectorize"] = candidates(job.features, job.model)[0].new_features().place(job.device, authors)
-    unavailable = []
-    for name in presets.options("model"):
-        config = presets.compose(model=name)
-        try:
-            recipes = candidates(config["features"], config["model"])
-        except UserError as error:
-            unavailable.append((f"fit {name}", "", "", error))
-            continue
-        if all(recipe.model["name"] == name for recipe in recipes):
-            placements[f"fit {name}"] = recipes[0].new_model().place(job.device, authors)
-    hardware = provenance.hardware()
+def show_doctor(findings: "Findings") -> None:
+    """Print the machine, and a row for each stage."""
+    hardware = findings.hardware
     print(f"CPU: {hardware['cpu']}, {hardware['threads']} threads, {hardware['memory_gb']} GB")
-    print(f"GPU: {', '.join(devices.gpu_names()) or 'none found'}")
-    print(", ".join(map(" ".join, provenance.versions(p.library for p in placements.values()).items())))
-    rows = [(stage, placement.device, placement.library, placement.reason) for stage, placement in placements.items()]
-    show_table(
-        f"device={job.device}, {authors:,} authors", ("stage", "device", "library", "why"), [*rows, *unavailable]
-    )
+    print(f"GPU: {', '.join(hardware['gpus']) or 'none found'}")
+    print(", ".join(map(" ".join, findings.versions.items())))
+    rows: list[tuple[str, ...]] = [
+        (stage, each.device, each.library, each.reason) for stage, each in findings.placements.items()
+    ]
+    rows += [(stage, "", "", problem) for stage, problem in findings.unavailable.items()]
+    show_table(f"device={findings.request}, {findings.authors:,} authors", ("stage", "device", "library", "why"), rows)
 
 
 def _at(values: Any, keys: tuple[str, ...]) -> float | None:

@@ -4,8 +4,8 @@ import argparse
 import json
 import os
 import re
-import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,8 @@ from mbtibench.core.display import printable, warn
 from mbtibench.core.errors import UserError
 
 if TYPE_CHECKING:
-    from mbtibench.experiment.config import Job
+    from mbtibench.runner.runner import Runner
+    from mbtibench.spec.schema import Spec
 
 _READING = ("data.encoding", "data.text_column", "data.author_column")
 _LABELLED = (*_READING, "data.type_column", "data.trait_columns")
@@ -27,6 +28,7 @@ SETTINGS_TAKEN: dict[str, tuple[str, ...]] = {  # the starts of the overrides
 
 
 def main(arguments: list[str]) -> int:
+    """Run the verb that the first argument names."""
     parser = argparse.ArgumentParser("mbtibench")
     commands = parser.add_subparsers(required=True)
 
@@ -63,84 +65,86 @@ def main(arguments: list[str]) -> int:
 
 def report(options: argparse.Namespace) -> None:
     """Print the ranked table, and write DIR/report.html with its tables and figures."""
-    from mbtibench import store
-    from mbtibench.app.mlflow_view import MlflowView
-    from mbtibench.report.page import write_report
+    from mbtibench import studies
+    from mbtibench.records import store
     from mbtibench.report.terminal import show_runs
+    from mbtibench.tracking.view import MlflowView
 
     folder = _output_folder(options)
     show_runs(store.load_all(folder, on_damaged=warn))
-    print(f"\nReport: {printable(write_report(folder))}")
+    print(f"\nReport: {printable(studies.write_report(folder))}")
     MlflowView(folder).update()
 
 
 def sync(options: argparse.Namespace) -> None:
     """Log every run folder that MLflow lacks."""
-    from mbtibench import tracking
+    from mbtibench.tracking import view
 
-    print(f"Added to MLflow: {tracking.sync(_output_folder(options), recheck=True, warn=warn)}")
+    print(f"Added to MLflow: {view.sync(_output_folder(options), recheck=True, warn=warn)}")
 
 
 def ui(options: argparse.Namespace) -> int:
     """Serve the MLflow UI on 127.0.0.1."""
-    from mbtibench import tracking
+    from mbtibench.core.guard import GuardedProcess
+    from mbtibench.tracking import server, view
+    from mbtibench.tracking.logger import Logger
 
     folder = _output_folder(options)
-    tracking.sync(folder, warn=warn)
-    if tracking.tracking_uri(folder).startswith("http"):
+    view.sync(folder, warn=warn)
+    if server.tracking_uri(folder).startswith("http"):
         print("The runs are on the server that MLFLOW_TRACKING_URI names; open that address.")
         return 0
-    address = f"http://127.0.0.1:{options.port}"
-    print(f"MLflow: {address}\nAccuracy against time: {address}{tracking.comparison_link(folder)}", flush=True)
-    command = tracking.server_command(folder, options.port)
-    if os.name == "posix":
-        os.execv(command[0], command)  # so that signals reach the server itself
-    return subprocess.call(command)
+    with server.reporting_errors():
+        address, comparison = f"http://127.0.0.1:{options.port}", Logger(folder).comparison_link()
+    print(f"MLflow: {address}\nAccuracy against time: {address}{comparison}", flush=True)
+    with closing(GuardedProcess(server.server_command(folder, options.port))) as child:
+        return child.wait()
 
 
 def audit(options: argparse.Namespace) -> None:
     """Show class shares, label leakage and duplicates, and the overlap with a second file."""
     from mbtibench.cli.show import show_audit
+    from mbtibench.data import sources
     from mbtibench.data.layout import read_corpus
-    from mbtibench.data.settings import DataSettings
-    from mbtibench.data.sources import load
-    from mbtibench.experiment.audit import audit as audit_corpus
+    from mbtibench.spec.schema import DataSettings
+    from mbtibench.tools.audit import audit as audit_corpus
 
-    job = _job(options)
+    spec, runner = _spec(options), _runner()
+    corpus = sources.load(spec.data, runner.executor.workspace.cache)
     other = read_corpus(options.other, DataSettings(), labelled=False) if options.other else None
-    show_audit(audit_corpus(load(job.data), other, seed=job.seed, device=job.device))
+    show_audit(audit_corpus(corpus, other, runner, seed=spec.seed, device=spec.device))
 
 
 def export(options: argparse.Namespace) -> None:
     """Write each author's id, fold and masked posts, with a fingerprint, as CSV or JSON Lines."""
-    from mbtibench.experiment.outside import export as export_posts
+    from mbtibench.core.cache import Cache
+    from mbtibench.tools.export import export as export_posts
 
-    print(f"Wrote {export_posts(_job(options), Path(options.out))} to {printable(options.out)}")
+    print(f"Wrote {export_posts(_spec(options), Path(options.out), Cache())} to {printable(options.out)}")
 
 
 def score(options: argparse.Namespace) -> None:
     """Score predictions made elsewhere, and rank them with the runs in output_dir."""
-    from mbtibench import store
-    from mbtibench.app.mlflow_view import MlflowView
-    from mbtibench.experiment.outside import score as score_file
-    from mbtibench.report.run_figures import draw_run
+    from mbtibench.records import store
     from mbtibench.report.terminal import show_runs
+    from mbtibench.tools.score import ScoreJob
+    from mbtibench.tracking.view import MlflowView
 
-    job = _job(options)
-    result = score_file(job, Path(options.predictions), options.name, options.column)
-    store.save(result, job.output_folder, draw_run)
-    runs = store.load_all(job.output_folder, on_damaged=warn)
-    show_runs([run for run in runs if run.data.get("content_sha256") == result.data["content_sha256"]])
-    MlflowView(job.output_folder).update()
+    spec = _spec(options)
+    job = ScoreJob(spec, path=Path(options.predictions), name=options.name, column=options.column)
+    data = _runner().run_or_raise(job).identity_parts.data
+    runs = store.load_all(spec.output_folder, on_damaged=warn)
+    show_runs([run for run in runs if run.identity_parts.data.get("content") == data["content"]])
+    MlflowView(spec.output_folder).update()
 
 
 def predict(options: argparse.Namespace) -> None:
     """Predict with a run's model, after the run's own text steps."""
-    from mbtibench import store
     from mbtibench.cli.show import measured_score, show_predictions
-    from mbtibench.data.layout import read_corpus
-    from mbtibench.data.settings import DataSettings
-    from mbtibench.experiment.predict import predict as predict_authors
+    from mbtibench.data.layout import from_texts, read_corpus
+    from mbtibench.records import store
+    from mbtibench.spec.schema import DataSettings
+    from mbtibench.tools.predict import predict as predict_authors
 
     if options.file and Path(options.file).is_dir():
         raise UserError(f"name one run folder, not both {options.run_dir} and {options.file}")
@@ -149,10 +153,11 @@ def predict(options: argparse.Namespace) -> None:
     if options.text is not None and (reading := [each for each in options.settings if each.startswith(_READING)]):
         raise UserError(f"{reading[0].partition('=')[0]} has no effect on --text; leave it out")
     run = store.load(Path(options.run_dir))
-    authors: Any = [options.text]
     if options.file:
-        authors = read_corpus(options.file, _job(options).data if options.settings else DataSettings(), labelled=False)
-    predictions = predict_authors(run, authors, trust_code=options.trust_code)
+        authors = read_corpus(options.file, _spec(options).data if options.settings else DataSettings(), labelled=False)
+    else:
+        authors = from_texts([options.text])
+    predictions = predict_authors(run, authors, options.trust_code)
     if options.json:
         print("\n".join(map(json.dumps, predictions)))
     else:
@@ -163,8 +168,9 @@ def predict(options: argparse.Namespace) -> None:
 def doctor(options: argparse.Namespace) -> None:
     """Show which device and library each stage would use, and why."""
     from mbtibench.cli.show import show_doctor
+    from mbtibench.tools.doctor import examine
 
-    show_doctor(_job(options))
+    show_doctor(examine(_spec(options)))
 
 
 def _refuse_unused(verb: str, settings: list[str]) -> None:
@@ -178,17 +184,27 @@ def _is_setting(argument: str, before: str) -> bool:
     return bool(looks_like_one) and not os.path.exists(argument)  # noqa: PTH110 - False for a name too long
 
 
-def _job(options: argparse.Namespace) -> "Job":
-    from mbtibench.app.compose import Composer
-    from mbtibench.app.overrides import literal, quote
-    from mbtibench.experiment.unused import checked_jobs
+def _spec(options: argparse.Namespace) -> "Spec":
+    from mbtibench.runner.plan import plan
+    from mbtibench.spec import compose
+    from mbtibench.spec.overrides import literal, quote
 
     file = [f"data.path={literal(options.file)}"] if getattr(options, "file", None) else []
-    return checked_jobs([Composer().compose([quote(setting, False) for setting in options.settings] + file)])[0]
+    return plan([compose.from_overrides([quote(setting, False) for setting in options.settings] + file)])[0]
+
+
+def _runner() -> "Runner":
+    """The verbs run no code but ours, so they need no worker."""
+    from mbtibench.report import draw_run
+    from mbtibench.runner.executors import InProcess
+    from mbtibench.runner.runner import Runner
+    from mbtibench.runner.workspace import Workspace
+
+    return Runner(InProcess(Workspace()), draw_run)
 
 
 def _output_folder(options: argparse.Namespace) -> Path:
-    from mbtibench import store
+    from mbtibench.records import store
 
     folder = Path(options.dir or "runs").expanduser()
     if store.run_folders(folder) == [folder]:

@@ -7,3 +7,15 @@ class UserError(Exception):
 
 class InputError(UserError):
     """The data or its split is at fault, so every model would fail alike."""
+
+
+class JobError(Exception):
+    """Why a job failed, in a form that can pass from one process to another."""
+
+    def __init__(self, storable: str, in_full: str) -> None:
+        super().__init__(storable, in_full)
+        self.storable = storable  # without any of the user's text
+        self.in_full = in_full
+
+    def __str__(self) -> str:
+        return self.in_full

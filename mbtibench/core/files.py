@@ -21,6 +21,7 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "co
 
 
 def digest(*parts: Any) -> str:
+    """The SHA-256 of any values that JSON or `repr` can spell."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()
 
 

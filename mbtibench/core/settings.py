@@ -1,53 +1,48 @@
-"""Turns plain config values into checked dataclasses. Imports nothing heavy, so a typo fails at once."""
+"""The types of settings, and the way from config values to a dataclass that pydantic has checked."""
 
 import dataclasses
 import importlib
 import inspect
-import math
-import types
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+import json
+from collections.abc import Hashable, Mapping
+from functools import cache, reduce
+from typing import Annotated, Any, ClassVar, TypeVar, cast, get_origin, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from mbtibench.core.errors import UserError
 
 T = TypeVar("T")
 
+Count = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Several = Annotated[tuple[T, ...], Field(min_length=1)]
 
-@dataclasses.dataclass(frozen=True)
-class Range:
-    low: float
-    high: float = math.inf
-    strict: bool = False  # leaves `low` itself out
-
-    def __contains__(self, value: float) -> bool:
-        return (value > self.low if self.strict else value >= self.low) and value <= self.high
-
-    def __str__(self) -> str:
-        upper = "" if self.high == math.inf else f" and at most {self.high:,}"
-        return f"{'above' if self.strict else 'of at least'} {self.low}{upper}"
+_RULES = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, protected_namespaces=())
 
 
-Count = Annotated[int, Range(1)]
-Seed = Annotated[int, Range(0, 2**31 - 1)]
-Positive = Annotated[float, Range(0, strict=True)]
-Share = Annotated[float, Range(0, 1, strict=True)]
-Probability = Annotated[float, Range(0, 1)]
+def build(cls: type[T], values: Mapping[str, Any], where: str = "") -> T:
+    """Construct a dataclass from settings, or raise a UserError. `where` is their place in the config."""
+    try:
+        # As JSON, a list can become a tuple, while "3" and true still cannot become numbers.
+        validator = _validator(cast(Hashable, cls))
+        checked = validator.model_validate_json(json.dumps(dict(values), default=repr))
+    except ValidationError as error:
+        raise UserError(_explain(error, cls, values, where)) from None
+    return cls(**{name: getattr(checked, name) for name in values})
 
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", dict: "a mapping"}
 
-
-def build(cls: type[T], values: Mapping[str, Any], where: str) -> T:
-    """Construct a dataclass from settings. `where` is their place in the config, for messages."""
-    hints = setting_types(cls)
-    for name in values.keys() - hints.keys():
-        raise UserError(f"{where}.{name} is not a setting; choose from {', '.join(hints) or 'none'}".lstrip("."))
-    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
-        if field.name not in values and field.default is field.default_factory is dataclasses.MISSING:
-            raise UserError(f"{where}.{field.name} is missing".lstrip("."))
-    return cls(**{name: check(value, hints[name], f"{where}.{name}".lstrip(".")) for name, value in values.items()})
+def settings_of(instance: Any) -> dict[str, Any]:
+    """The reverse of `build`."""
+    return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance) if field.init}
 
 
 def setting_types(cls: type) -> dict[str, Any]:
+    """The type of each setting of a dataclass."""
     hints = get_type_hints(cls, include_extras=True)
     declared = [name for name in inspect.get_annotations(cls) if get_origin(hints[name]) is not ClassVar]
     if "__dataclass_fields__" not in vars(cls) and any(not name.endswith("_") for name in declared):
@@ -55,51 +50,48 @@ def setting_types(cls: type) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
 
 
-def check(value: Any, hint: Any, where: str) -> Any:
-    if dataclasses.is_dataclass(hint) and isinstance(hint, type) and isinstance(value, Mapping):
-        return build(hint, value, where)
-    try:
-        return _convert(value, hint)
-    except ValueError:
-        raise UserError(f"{where}={value!r} is not valid; use {_describe(hint)}") from None
+@cache
+def _validator(cls: Any) -> type[BaseModel]:
+    hints, fields = setting_types(cls), dict[str, Any]()
+    for field in dataclasses.fields(cls):
+        is_required = field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
+        if field.init:
+            fields[field.name] = (hints[field.name], ... if is_required else None)
+    return create_model(cls.__name__, __config__=_RULES, **fields)
 
 
-def _convert(value: Any, hint: Any) -> Any:
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, types.UnionType):
-        for option in arguments:
-            try:
-                return _convert(value, option)
-            except ValueError:
-                continue
-    elif origin is Annotated:
-        if (number := _convert(value, arguments[0])) in arguments[1]:
-            return number
-    elif origin is Literal:
-        if value in arguments:
-            return value
-    elif origin is tuple:
-        if isinstance(value, list | tuple) and value:
-            return tuple(_convert(item, arguments[0]) for item in value)
-    elif hint is float:
-        if type(value) in (int, float) and math.isfinite(value):
-            return float(value)
-    elif type(value) is (origin or hint):
-        return value
-    raise ValueError
+def _explain(error: ValidationError, cls: type, values: Mapping[str, Any], where: str) -> str:
+    """The first faulty setting, by its full name, with what it should be."""
+    problems = sorted(error.errors(), key=lambda problem: problem["type"] == "missing")
+    location, path = problems[0]["loc"], list[str]()
+    for step in map(str, location):  # past the settings' names, a location goes on into lists and unions
+        path.append(step)
+        hint = setting_types(cls).get(step)
+        if not dataclasses.is_dataclass(hint) or len(path) == len(location):
+            break
+        cls = hint  # type: ignore[assignment]
+    name = ".".join(filter(None, [where, *path]))
+    if hint is None:
+        return f"{name} is not a setting; choose from {', '.join(setting_types(cls)) or 'none'}"
+    if problems[0]["type"] == "missing":
+        return f"{name} is missing"
+    if dataclasses.is_dataclass(hint):
+        return f"{name} holds several settings; set one of them, as in `{name}.NAME=VALUE`"
+    value = reduce(lambda group, key: group[key], path, values)
+    wishes = [_wish(problem["msg"]) for problem in problems if list(problem["loc"][: len(path)]) == path]
+    return f"{name}={value!r} is not valid; it should be {' or '.join(dict.fromkeys(wishes))}"
 
 
-def _describe(hint: Any) -> str:
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, types.UnionType):
-        return " or ".join(map(_describe, arguments))
-    if origin is Annotated:
-        return f"{_describe(arguments[0])} {arguments[1]}"
-    if origin is Literal:
-        return ("one of " if len(arguments) > 1 else "") + ", ".join(map(str, arguments))
-    if origin is tuple:
-        return f"a list in brackets, each item {_describe(arguments[0])}"
-    return "null" if hint is type(None) else _KINDS.get(origin or hint, "a mapping")
+def _wish(message: str) -> str:
+    """pydantic's message, in the words of a command line."""
+    if message.startswith("Tuple should"):
+        return "a list of one or more items"
+    wish = message.removeprefix("Input should be ").replace("'", "")
+    plainer = {"a valid integer": "a whole number", "a valid boolean": "true or false", "a valid string": "text"}
+    plainer |= {"a valid array": "a list in brackets", "a valid number": "a number", "an object": "a mapping"}
+    return plainer.get(
+        wish, wish.replace("greater than or equal to", "at least").replace("less than or equal to", "at most")
+    )
 
 
 def locate(target: Any, where: str, base: type[T]) -> type[T]:
@@ -107,7 +99,7 @@ def locate(target: Any, where: str, base: type[T]) -> type[T]:
     module, _, name = str(target).rpartition(".")
     try:
         found = getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, ValueError) as error:
+    except (Exception, SystemExit) as error:  # importing runs the user's code
         is_private = module == "__main__" or "<locals>" in module
         remedy = "define it at the top level of a module of its own" if is_private else "is it on PYTHONPATH?"
         raise UserError(f"{where}._target_={target} cannot be imported ({error}); {remedy}") from None
@@ -116,13 +108,12 @@ def locate(target: Any, where: str, base: type[T]) -> type[T]:
     return found
 
 
-def own_settings(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A config group's values without the two that say which class they are for."""
-    return {name: value for name, value in config.items() if name not in ("name", "_target_")}
-
-
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under dotted names."""
     flat: dict[str, Any] = {}
     for name, value in config.items():
-        flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {f"{prefix}{name}": value}
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{name}.")
+        else:
+            flat[f"{prefix}{name}"] = value
     return flat

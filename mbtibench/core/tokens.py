@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, select_ranges, string_array
+from mbtibench.core.cache import Cache
 from mbtibench.core.parallel import in_threads, threads
 
 CHUNKS_AT_ONCE = (50_000, 250_000)  # the least that is worth a thread, and the most
@@ -27,6 +28,7 @@ class Tokens:
     words: pa.LargeStringArray  # each distinct word, sorted
     word_ids: np.ndarray  # the words of each distinct chunk, end to end
     word_offsets: np.ndarray  # (distinct chunks + 1,) into word_ids
+    cache: Cache  # for whatever is derived from them
 
     def __len__(self) -> int:
         return len(self.post_offsets) - 1

@@ -8,8 +8,8 @@ from itertools import chain, pairwise
 import numpy as np
 from scipy import sparse
 
-from mbtibench import cache
 from mbtibench.core.arrays import offsets_of, select_ranges
+from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.parallel import in_threads
 from mbtibench.core.tokens import occurrences
@@ -71,7 +71,7 @@ def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
     return Matches(np.stack([original[copies], copies], axis=1), np.stack([shared.row, shared.col], axis=1)[close])
 
 
-def duplicate_groups(corpus: Corpus) -> np.ndarray:
+def duplicate_groups(corpus: Corpus, cache: Cache) -> np.ndarray:
     """For each author, the first author of their group of duplicates."""
 
     def find() -> np.ndarray:
@@ -81,7 +81,7 @@ def duplicate_groups(corpus: Corpus) -> np.ndarray:
             groups = groups[groups]
         return groups
 
-    return cache.remembered("duplicates", corpus.content_sha256, find)
+    return cache.in_memory("duplicates", corpus.content_sha256, find)
 
 
 def overlapping(joined: Corpus, first_authors: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from mbtibench.data import authors
 from mbtibench.data import labels as label_reader
 from mbtibench.data.files import Table, existing_file, read_table
 from mbtibench.data.posts import TEXT_COLUMNS, split_posts, text_candidates, text_columns
-from mbtibench.data.settings import DataSettings
+from mbtibench.spec.schema import DataSettings
 
 SINGLE_POST_CHARACTERS = 1000  # a median row shorter than this is a post; essays are longer
 UNGROUPED = "rows look like single posts, and authors could not be kept apart; data.author_column names their column"

@@ -4,21 +4,22 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from mbtibench import cache
+from mbtibench.core.cache import Cache, private_folder
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import atomic_file, digest, path_digest
 from mbtibench.data.files import existing_file
 from mbtibench.data.layout import Reading, read_file
-from mbtibench.data.settings import DataSettings
 from mbtibench.data.synthetic import generate
 from mbtibench.data.two_files import with_test_set
+from mbtibench.spec.schema import DataSettings
 
 KAGGLE_DATASET = "datasnaek/mbti-type"
 KAGGLE_FILE = "mbti_1.csv"
 
 
 def data_files(settings: DataSettings) -> dict[str, Path]:
+    """The files that the settings name, by setting. Kaggle's is downloaded if need be."""
     paths = {"path": settings.path, "test_path": settings.test_path}
     files = {name: existing_file(path) for name, path in paths.items() if path is not None}
     return files if settings.path or settings.name != "kaggle" else files | {"path": _kaggle_file()}
@@ -32,7 +33,9 @@ def data_digest(settings: DataSettings) -> str:
     )
 
 
-def load(settings: DataSettings) -> Corpus:
+def load(settings: DataSettings, cache: Cache) -> Corpus:
+    """The corpus, with its test file if it has one."""
+
     def read() -> Corpus:
         files = data_files(settings)
         if "path" in files:
@@ -42,16 +45,16 @@ def load(settings: DataSettings) -> Corpus:
         else:
             first = Reading(generate(settings.authors, settings.posts, settings.signal, settings.seed), None, {})
         return (
-            with_test_set(first, read_file(files["test_path"], settings), settings)
+            with_test_set(first, read_file(files["test_path"], settings), settings, cache)
             if "test_path" in files
             else first.corpus
         )
 
-    return cache.remembered("corpus", digest(settings, data_digest(settings)), read, entries=1)
+    return cache.in_memory("corpus", digest(settings, data_digest(settings)), read, keep=1)
 
 
 def _kaggle_file() -> Path:
-    saved = cache.private_folder("kaggle") / KAGGLE_FILE  # kagglehub asks the server even when it has the file
+    saved = private_folder("kaggle") / KAGGLE_FILE  # kagglehub asks the server even when it has the file
     if saved.is_file():
         return saved
     try:

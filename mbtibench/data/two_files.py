@@ -6,16 +6,17 @@ import numpy as np
 import pyarrow as pa
 
 from mbtibench.core.arrays import offsets_of
+from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.data.authors import NO_COLUMN, name_key, refuse_hidden_authors
 from mbtibench.data.duplicates import duplicate_groups, overlapping
 from mbtibench.data.files import column_key
 from mbtibench.data.layout import Reading
-from mbtibench.data.settings import DataSettings
+from mbtibench.spec.schema import DataSettings
 
 
-def with_test_set(first: Reading, second: Reading, settings: DataSettings) -> Corpus:
+def with_test_set(first: Reading, second: Reading, settings: DataSettings, cache: Cache) -> Corpus:
     """The test file's authors follow the others. Those who are in both keep their ids, and are not tested."""
     training, test = first.corpus, second.corpus
     joined = join(training, _with_traits_of(training, test))
@@ -24,7 +25,7 @@ def with_test_set(first: Reading, second: Reading, settings: DataSettings) -> Co
         raise UserError(f"data.author_column: neither {training.name} nor {test.name} has a column {named!r}")
     if not (first.author_column and second.author_column):
         refuse_hidden_authors(_columns_in_common(first, second), joined.labels, f"{training.name} and {test.name}")
-    repeated = shared_authors(training, test, joined)
+    repeated = shared_authors(training, test, joined, cache)
     if len(repeated) == len(test):
         raise UserError(
             f"every author of {test.name} is also in {training.name}, by name or by text, so nobody is left to test "
@@ -40,12 +41,12 @@ def with_test_set(first: Reading, second: Reading, settings: DataSettings) -> Co
     )
 
 
-def shared_authors(first: Corpus, second: Corpus, joined: Corpus) -> np.ndarray:
+def shared_authors(first: Corpus, second: Corpus, joined: Corpus, cache: Cache) -> np.ndarray:
     """The authors of the second corpus who are in the first by name or by text, or are duplicates of one who is."""
     names = set(map(name_key, first.author_names or ()))
     by_name = [len(first) + i for i, name in enumerate(second.author_names or ()) if name_key(name) in names]
     known = np.concatenate([np.arange(len(first)), overlapping(joined, len(first)), np.array(by_name, np.int64)])
-    groups = duplicate_groups(joined)
+    groups = duplicate_groups(joined, cache)
     return np.flatnonzero(np.isin(groups[len(first) :], groups[known]))
 
 

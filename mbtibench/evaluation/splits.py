@@ -1,14 +1,15 @@
 """Who trains and who is tested. Splits depend on the labels, the duplicate groups and the protocol alone."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from mbtibench.core.errors import UserError
+from mbtibench.evaluation.balance import Folds, are_small, with_equal_counts
 
 NOBODY = np.zeros(0, dtype=np.int64)
 MAX_LEAVE_ONE_OUT = 10_000
@@ -29,6 +30,41 @@ class Fold:
     def within(self, kept: np.ndarray) -> "Fold":
         """The same fold, for the authors that a mask keeps."""
         return Fold(*(rows[kept[rows]] for rows in (self.train, self.test, self.validation, self.resting)))
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A job's folds."""
+
+    folds: list[Fold]
+    groups: np.ndarray  # (authors,): who stays together
+    people: np.ndarray  # (authors,): the first author of each one's duplicates, whether or not they stay together
+    seed: int
+
+    @property
+    def is_leave_one_out(self) -> bool:
+        return len(self.folds) > 1 and len(self.folds) >= len(np.unique(self.groups))
+
+    @cached_property
+    def held_out_by(self) -> np.ndarray:
+        """(authors,): the fold that tests each, or -1."""
+        numbers = np.full(len(self.groups), -1)
+        for number, fold in enumerate(self.folds):
+            numbers[fold.test] = number
+        return numbers
+
+    def has_small_folds(self, kept: np.ndarray) -> bool:
+        """Whether the folds test so few of these authors that their class counts must be evened out."""
+        return are_small(self.groups[kept], len(self.folds))
+
+    def folds_for(self, labels: np.ndarray, kept: np.ndarray) -> Iterator[Fold]:
+        """One target's folds: of its kept authors, and with equal class counts if they are small."""
+        rows = np.flatnonzero(kept)
+        evened = Folds.plain(self.held_out_by[rows], len(self.folds))
+        if self.has_small_folds(kept):
+            evened = with_equal_counts(evened, labels[rows], self.groups[rows], self.seed)
+        for number, fold in enumerate(self.folds):
+            yield replace(fold.within(kept), resting=rows[evened.resting_in(number)])
 
 
 def deal(labels: np.ndarray, groups: np.ndarray | None, shares: Sequence[float], seed: int) -> np.ndarray:

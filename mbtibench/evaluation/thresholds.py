@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mbtibench.core.traits import TYPE_LETTERS
 from mbtibench.evaluation.metrics import macro_f1
 
 
@@ -16,35 +15,30 @@ def one_hot(y: np.ndarray, classes: int) -> np.ndarray:
 
 
 def balanced_weights(y: np.ndarray, classes: int) -> np.ndarray:
-    """(authors, heads): weights under which every class that is present counts the same."""
-    counts = one_hot(y, classes).sum(axis=0, dtype=np.float64)  # (heads, classes)
+    """(authors, targets): weights under which every class that is present counts the same."""
+    counts = one_hot(y, classes).sum(axis=0, dtype=np.float64)  # (targets, classes)
     return len(y) / (np.take_along_axis(counts.T, y, axis=0) * (counts > 0).sum(axis=1))
 
 
-def axis_probabilities(type_probabilities: np.ndarray) -> np.ndarray:
-    """(..., 16) to the probability of each axis's second pole, (..., 4)."""
-    return type_probabilities @ TYPE_LETTERS
-
-
 def fit_temperature(scores: np.ndarray, y: np.ndarray, offset: np.ndarray | float = 0.0) -> np.ndarray:
-    """Per head, the positive factor with which softmax(factor * scores + offset) fits the labels best."""
+    """Per target, the positive factor with which softmax(factor * scores + offset) fits the labels best."""
     classes = scores.shape[2]
-    # As in Platt's method, targets stop short of 0 and 1, so that separable scores give a finite factor.
-    targets = (one_hot(y, classes) * len(y) + 1) / (len(y) + classes)
+    # As in Platt's method, the wanted values stop short of 0 and 1, so that separable scores give a finite factor.
+    wanted = (one_hot(y, classes) * len(y) + 1) / (len(y) + classes)
     scale = 1 / np.maximum(scores.std(axis=(0, 2), dtype=np.float64), 1e-9)
     low, high = 1e-3 * scale, 50 * scale
     for _ in range(14):  # the loss is convex in the factor: bisect on its slope
         middle = np.sqrt(low * high)
-        too_sharp = ((softmax(middle[:, None] * scores + offset) - targets) * scores).sum(axis=(0, 2)) > 0
+        too_sharp = ((softmax(middle[:, None] * scores + offset) - wanted) * scores).sum(axis=(0, 2)) > 0
         low, high = np.where(too_sharp, low, middle), np.where(too_sharp, middle, high)
     return np.sqrt(low * high)
 
 
 def best_decision_weights(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(heads, classes) weights that move each head's decisions towards its best macro-F1.
+    """(targets, classes) weights that move each target's decisions towards its best macro-F1.
 
     They are the class shares to a negative power: 0 keeps the likeliest class, and 1 treats the classes as equally
-    common. One smoothed number per head overfits far less than a free threshold.
+    common. One smoothed number per target overfits far less than a free threshold.
     """
     classes = probabilities.shape[2]
     truth = one_hot(y, classes)

@@ -4,7 +4,6 @@ import hashlib
 
 import numpy as np
 
-from mbtibench import cache
 from mbtibench.backend.devices import Placement
 from mbtibench.core.arrays import string_bytes
 from mbtibench.core.files import digest
@@ -47,9 +46,9 @@ def author_embeddings(
     def fetch() -> np.ndarray:
         if len(tokens) < STORED_FROM_AUTHORS:
             return compute()["vectors"]
-        return cache.stored("embeddings", digest(_text_digest(tokens), *method), compute)["vectors"]
+        return tokens.cache.on_disk("embeddings", digest(_text_digest(tokens), *method), compute)["vectors"]
 
-    return cache.remembered("embeddings", digest(tokens.masked_key, *method), fetch, entries=2)
+    return tokens.cache.in_memory("embeddings", digest(tokens.masked_key, *method), fetch, keep=2)
 
 
 def _text_digest(tokens: Tokens) -> str:

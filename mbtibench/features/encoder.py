@@ -27,7 +27,7 @@ def fast_precision(device: str) -> str:
     """bf16 where the hardware computes in it; emulated, it is slower than fp32."""
     if device == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from mbtibench import cache
 from mbtibench.backend.arrays import Array
 from mbtibench.backend.devices import Placement
 from mbtibench.core.arrays import string_array
@@ -33,7 +32,7 @@ class Lexicon(Bag):
     reads_words: ClassVar[bool] = False
 
     def count(self, tokens: Tokens) -> TermCounts:
-        return cache.remembered("lexicon", digest(tokens.masked_key, self.sources()), lambda: self._count(tokens))
+        return tokens.cache.in_memory("lexicon", digest(tokens.masked_key, self.sources()), lambda: self._count(tokens))
 
     def label(self) -> str:
         return Path(self.path).name if self.path else "Empath"

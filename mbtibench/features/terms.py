@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from mbtibench import cache
 from mbtibench.backend.meters import require_memory
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.tokens import Tokens, occurrences
@@ -25,7 +24,7 @@ class TermCounts:
 
 
 def words(tokens: Tokens) -> TermCounts:
-    return cache.remembered("words", tokens.key, lambda: TermCounts(tokens.words, tokens.word_counts), entries=2)
+    return tokens.cache.in_memory("words", tokens.key, lambda: TermCounts(tokens.words, tokens.word_counts), keep=2)
 
 
 def bigrams(tokens: Tokens) -> TermCounts:
@@ -43,7 +42,7 @@ def bigrams(tokens: Tokens) -> TermCounts:
             as_arrow(used), sparse.csr_matrix((counts.data, columns, counts.indptr), (len(tokens), len(used)))
         )
 
-    return cache.remembered("bigrams", tokens.key, count, entries=1)
+    return tokens.cache.in_memory("bigrams", tokens.key, count, keep=1)
 
 
 def _hashed_pairs(word_hashes: np.ndarray, tokens: Tokens) -> sparse.csr_matrix:
@@ -74,7 +73,7 @@ def characters(tokens: Tokens) -> TermCounts:
         per_chunk = _numbered(runs[fits], offsets_of(fits.sum(axis=1))[offsets])
         return TermCounts(per_chunk.terms, tokens.per_author(per_chunk.counts))
 
-    return cache.remembered("characters", tokens.masked_key, count, entries=1)
+    return tokens.cache.in_memory("characters", tokens.masked_key, count, keep=1)
 
 
 def _numbered(keys: np.ndarray, offsets: np.ndarray) -> TermCounts:

@@ -1,13 +1,14 @@
 """What every model provides."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from mbtibench.backend.devices import HOST, Placement, Request, Stage
 from mbtibench.core.arrays import Fitted
+from mbtibench.core.cache import Cache
 from mbtibench.core.progress import Progress, silent
 from mbtibench.evaluation.balance import Folds
 
@@ -16,7 +17,7 @@ from mbtibench.evaluation.balance import Folds
 class Context:
     """What the harness hands to `fit`."""
 
-    classes: int  # per head: 2, or 16 for task=types
+    classes: int  # per target: 2, or 16 for task=types
     seed: int = 0
     placement: Placement = HOST
     groups: np.ndarray | None = None  # per training row; rows of one group are duplicates and must stay together
@@ -24,16 +25,17 @@ class Context:
     progress: Progress = silent
     curve: Callable[[str, int, float], None] = silent  # (name, step, value)
     unconverged: Callable[[], None] = silent  # to call if a solver stops at its limit; tables then say so
+    cache: Cache = field(default_factory=Cache)  # for work that other jobs could reuse
 
 
 @dataclass
 class Model(Fitted):
     """Fields are the settings of a file in conf/model. What `fit` learns goes in arrays whose names end in `_`.
 
-    Labels are (authors, heads) integers below `context.classes`: four binary heads, or one head of 16. A class may
-    be missing from the training rows. Probabilities are (authors, heads, classes), on the host. A loaded model must
-    predict on a CPU, wherever it was fitted. `x` is what the features give, by default a CSR matrix, which may be on
-    the GPU (`to_host` fetches it). Other models share it: leave it unchanged.
+    Labels are (authors, targets) integers below `context.classes`: four binary targets, or one of 16 classes. A class
+    may be missing from the training rows. Probabilities are (authors, targets, classes), on the host. A loaded model
+    must predict on a CPU, wherever it was fitted. `x` is what the features give, by default a CSR matrix, which may be
+    on the GPU (`to_host` fetches it). Other models share it: leave it unchanged.
     """
 
     reads: ClassVar[str] = "matrix"
@@ -43,20 +45,19 @@ class Model(Fitted):
     closed_form_leave_one_out: ClassVar[bool] = False
 
     def place(self, request: Request, authors: int) -> Placement:
+        """The device and library for a corpus of this size."""
         return self.stage.place(request, authors)
 
     def fit(self, x: Any, y: np.ndarray, context: Context) -> None:
+        """Learn from the training rows."""
         raise NotImplementedError
 
     def predict_proba(self, x: Any) -> np.ndarray:
+        """(authors, targets, classes): each class's probability."""
         raise NotImplementedError
 
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """The likeliest class, after the weights with which a model may move its thresholds."""
-        return (probabilities * self.decision_weights()).argmax(axis=2)
-
     def decision_weights(self) -> np.ndarray:
-        """(heads, classes), from the attribute `decision_weights_` if `fit` set it."""
+        """(targets, classes): what the task multiplies probabilities by before it decides. Set `decision_weights_`."""
         return getattr(self, "decision_weights_", np.ones((1, 1)))
 
     def ran_on(self, planned: Placement) -> Placement:
@@ -64,7 +65,7 @@ class Model(Fitted):
         return planned
 
     def word_weights(self) -> np.ndarray | None:
-        """(features, heads, classes): how much each feature speaks for each class, in linear models."""
+        """(features, targets, classes): how much each feature speaks for each class, in linear models."""
         return None
 
     def keeps_rows(self) -> bool:
@@ -83,10 +84,10 @@ class Model(Fitted):
     def search_shortcut(
         cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: Folds, context: Context
     ) -> np.ndarray | None:
-        """Every candidate's held-out decisions, (candidates, authors, heads), if that is cheaper than refitting."""
+        """Every candidate's held-out decisions, (candidates, authors, targets), if that is cheaper than refitting."""
         return None
 
 
 def present_classes(y: np.ndarray, classes: int) -> np.ndarray:
-    """(heads, classes): which classes the rows have."""
+    """(targets, classes): which classes the rows have."""
     return np.array([np.bincount(labels, minlength=classes) > 0 for labels in y.T])

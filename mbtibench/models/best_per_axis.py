@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mbtibench.core.settings import Several
 from mbtibench.models.base import Model
 
 
@@ -9,4 +10,4 @@ from mbtibench.models.base import Model
 class BestPerAxis(Model):
     """Only names the candidates: the search inside the training rows, which every model has, picks among them."""
 
-    candidates: tuple[str, ...]
+    candidates: Several[str]

@@ -7,16 +7,17 @@ from threading import Event
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from mbtibench.backend.arrays import Array, to_host
 from mbtibench.backend.devices import Placement, Stage, xgboost_device
 from mbtibench.backend.meters import require_memory
 from mbtibench.core.arrays import load_arrays, save_arrays
 from mbtibench.core.parallel import in_threads, threads
-from mbtibench.core.settings import Count, Range, Share
+from mbtibench.core.settings import Count, Share
 from mbtibench.models.base import Context, Model, present_classes
 
-SMALL_MATRIX = 1_500_000  # entries. Up to here XGBoost's own threads mostly wait, so the heads run side by side
+SMALL_MATRIX = 1_500_000  # entries. Up to here XGBoost's own threads mostly wait, so the targets run side by side
 
 
 @dataclass
@@ -26,7 +27,7 @@ class XGBoost(Model):
     rounds: Count
     max_depth: Count
     learning_rate: Share
-    bins: Annotated[int, Range(2)]
+    bins: Annotated[int, Field(ge=2)]
     feature_share: Share
 
     stage: ClassVar[Stage] = Stage(cpu="xgboost", gpu="xgboost", gpu_from_authors=8_000)
@@ -35,8 +36,8 @@ class XGBoost(Model):
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         import xgboost
 
-        x, heads = to_host(x), y.shape[1]
-        workers = 1 if context.placement.on_gpu or x.nnz > SMALL_MATRIX else min(heads, threads())
+        x, targets = to_host(x), y.shape[1]
+        workers = 1 if context.placement.on_gpu or x.nnz > SMALL_MATRIX else min(targets, threads())
         histograms = 16 * x.shape[1] * min(self.bins, x.shape[0]) * min(2 ** min(self.max_depth, 20), x.shape[0])
         require_memory(workers * (24 * x.nnz + histograms), "XGBoost", "lower features.max_features or model.bins")
         self.present_ = present_classes(y, context.classes)
@@ -51,7 +52,7 @@ class XGBoost(Model):
                 booster = xgboost.Booster(self._parameters(len(classes), context) | {"nthread": cores}, [data])
                 for round_number in takewhile(lambda _: not stopped.is_set(), range(self.rounds)):
                     booster.update(data, round_number)
-                    context.progress("boosting", next(rounds_done), heads * self.rounds)
+                    context.progress("boosting", next(rounds_done), targets * self.rounds)
                 self._device = xgboost_device(booster)
                 booster.set_param({"device": "cpu"})  # predicting from host rows is quickest there
                 boosters.append(booster.reset())
@@ -77,20 +78,20 @@ class XGBoost(Model):
     def predict_proba(self, x: Array) -> np.ndarray:
         x = to_host(x)
         probabilities = np.zeros((x.shape[0], *self.present_.shape))
-        for head, (booster, present) in enumerate(zip(self._boosters, self.present_, strict=True)):
+        for target, (booster, present) in enumerate(zip(self._boosters, self.present_, strict=True)):
             scores = booster.inplace_predict(x)
             scores = np.stack([1 - scores, scores], axis=1) if scores.ndim == 1 else scores
-            probabilities[:, head, present] = scores if present.sum() > 1 else 1
+            probabilities[:, target, present] = scores if present.sum() > 1 else 1
         return probabilities
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, {"present": self.present_})
-        for head, booster in enumerate(self._boosters):
-            (folder / f"head-{head}.ubj").write_bytes(booster.save_raw("ubj"))
+        for target, booster in enumerate(self._boosters):
+            (folder / f"head-{target}.ubj").write_bytes(booster.save_raw("ubj"))
 
     def load(self, folder: Path) -> None:
         import xgboost
 
         self.present_ = load_arrays(folder)["present"]
-        files = [folder / f"head-{head}.ubj" for head in range(len(self.present_))]
+        files = [folder / f"head-{target}.ubj" for target in range(len(self.present_))]
         self._boosters = [xgboost.Booster(model_file=bytearray(file.read_bytes())) for file in files]

@@ -20,7 +20,7 @@ from mbtibench.models.base import Context, Model, present_classes
 
 @dataclass
 class Estimator(Model):
-    """Fits a copy per head. `estimator` holds a `_target_` and its arguments, which may be estimators in turn."""
+    """Fits a copy per target. `estimator` holds a `_target_` and its arguments, which may be estimators in turn."""
 
     estimator: dict[str, Any]
     dense: bool = False
@@ -36,18 +36,18 @@ class Estimator(Model):
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         self.present_ = present_classes(y, context.classes)
-        self._heads = []
+        self._by_target = []
         for labels in y.T:
             estimator = _construct(self.estimator)
             parameters = estimator.get_params()
             unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
             estimator.set_params(**dict.fromkeys(unseeded, context.seed))
             classes, compact = np.unique(labels, return_inverse=True)
-            self._heads.append(_fitted(estimator, self._input(x), compact, context) if len(classes) > 1 else None)
+            self._by_target.append(_fitted(estimator, self._input(x), compact, context) if len(classes) > 1 else None)
 
     def predict_proba(self, x: Array) -> np.ndarray:
         probabilities = np.zeros((x.shape[0], *self.present_.shape))
-        for head, (estimator, present) in enumerate(zip(self._heads, self.present_, strict=True)):
+        for target, (estimator, present) in enumerate(zip(self._by_target, self.present_, strict=True)):
             if estimator is None:
                 scores = np.ones((1, 1))
             elif hasattr(estimator, "predict_proba"):
@@ -57,26 +57,26 @@ class Estimator(Model):
                 scores = softmax(np.stack([0 * margins, margins], axis=1) if margins.ndim == 1 else margins)
             else:
                 scores = np.eye(present.sum())[estimator.predict(self._input(x))]
-            probabilities[:, head, present] = scores
+            probabilities[:, target, present] = scores
         return probabilities
 
     def save(self, folder: Path) -> None:
         import skops.io
 
         save_arrays(folder, {"present": self.present_})
-        skops.io.dump(self._heads, folder / "estimators.skops")
+        skops.io.dump(self._by_target, folder / "estimators.skops")
 
     def load(self, folder: Path) -> None:
         import skops.io
 
         file = folder / "estimators.skops"
         # A `_target_` outside scikit-learn gets this far only if the user said that they trust its module.
-        targets = {str(value) for name, value in flatten(self.estimator).items() if name.endswith("_target_")}
-        modules = ("sklearn.", *(target.rpartition(".")[0] + "." for target in targets))
+        paths = {str(value) for name, value in flatten(self.estimator).items() if name.endswith("_target_")}
+        modules = ("sklearn.", *(path.rpartition(".")[0] + "." for path in paths))
         types = skops.io.get_untrusted_types(file=file)
         if refused := [name for name in types if not (name.startswith(modules) and _is_class(name))]:
             raise UserError(f"{file.name} holds objects that are not safe to load: {', '.join(refused)}")
-        self.present_, self._heads = load_arrays(folder)["present"], skops.io.load(file, trusted=types)
+        self.present_, self._by_target = load_arrays(folder)["present"], skops.io.load(file, trusted=types)
 
     def _parts(self) -> list[Any]:
         estimator = _construct(self.estimator)

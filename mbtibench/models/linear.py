@@ -1,7 +1,7 @@
 """Linear regression on indicator targets, and logistic regression."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from mbtibench.backend.arrays import Array, array_module, to_device, to_host
 from mbtibench.backend.devices import Stage
 from mbtibench.backend.products import Multiplier, column_moments
-from mbtibench.core.settings import Positive, Range
+from mbtibench.core.settings import NonNegative, Positive, Several
 from mbtibench.evaluation.thresholds import balanced_weights, best_decision_weights, fit_temperature, one_hot, softmax
 from mbtibench.models import ridge_solver
 from mbtibench.models.base import Context, Model
@@ -20,7 +20,7 @@ MAX_STEPS = 5_000
 
 @dataclass
 class LinearModel(Model):
-    """Probabilities are softmax(x @ weights + bias), with weights shaped (features, heads, classes)."""
+    """Probabilities are softmax(x @ weights + bias), with weights shaped (features, targets, classes)."""
 
     stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000)
     predicts_with: ClassVar[str | None] = "scipy"
@@ -39,21 +39,21 @@ class LinearModel(Model):
 
 @dataclass
 class Ridge(LinearModel):
-    penalties: tuple[Annotated[float, Range(0)], ...]
+    penalties: Several[NonNegative]
     thresholds: Literal["tuned", "plain"]
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
-        targets = one_hot(y, context.classes)
-        shape = targets.shape[1:]
+        indicators = one_hot(y, context.classes)
+        shape = indicators.shape[1:]
         x = to_device(x, context.placement)
-        solution = ridge_solver.solve(x, targets, self.penalties, context.groups, context.seed)
+        solution = ridge_solver.solve(x, indicators, self.penalties, context.groups, context.seed, context.cache)
         if not solution.converged:
             context.unconverged()
         weights, intercept = solution.weights.reshape(-1, *shape), solution.intercept.reshape(shape)
         if self.thresholds == "plain":
             self.keep(2 * weights, 2 * intercept, y)  # the largest prediction wins; 2 keeps its slope at one half
             return
-        shares = targets.mean(axis=0)
+        shares = indicators.mean(axis=0)
         log_shares, truth = np.log(shares + 1e-9), y[solution.rows]
         # Without its own row, a class's share is lower. Left in, that would count against the model in a small sample.
         evidence = (solution.held_out - solution.held_out_means).reshape(-1, *shape)
@@ -64,7 +64,7 @@ class Ridge(LinearModel):
 
 @dataclass
 class Logistic(LinearModel):
-    """scikit-learn's objective, minimised for all heads at once, with the products on either device."""
+    """scikit-learn's objective, minimised for all targets at once, with the products on either device."""
 
     C: Positive
     balanced: bool
@@ -73,22 +73,22 @@ class Logistic(LinearModel):
         from scipy.optimize import minimize
 
         x = to_device(x, context.placement)
-        multiplier, xp, heads = Multiplier(x), array_module(x), y.shape[1]
+        multiplier, xp, targets = Multiplier(x), array_module(x), y.shape[1]
         free = 1 if context.classes == 2 else context.classes  # two classes need one score
-        targets = xp.asarray(one_hot(y, context.classes))
+        indicators = xp.asarray(one_hot(y, context.classes))
         importance = xp.asarray(balanced_weights(y, context.classes) if self.balanced else np.ones(y.shape))[..., None]
-        floor = xp.where(targets.any(axis=0), 0, ABSENT)
+        floor = xp.where(indicators.any(axis=0), 0, ABSENT)
         # The optimiser sees centred features, each scaled by its curvature: the same minimum in far fewer steps.
         means, variances = column_moments(x)
         curvature = len(y) * (context.classes - 1) / context.classes**2
         scales = xp.append(curvature * variances + 1 / self.C, curvature)[:, None] ** -0.5
 
         def unpack(flat: np.ndarray) -> tuple[Array, Array]:
-            parameters = xp.asarray(flat).reshape(-1, heads * free) * scales
+            parameters = xp.asarray(flat).reshape(-1, targets * free) * scales
             return parameters[:-1], parameters[-1] - means @ parameters[:-1]
 
         def widen(scores: Array) -> Array:
-            scores = scores.reshape(-1, heads, free)
+            scores = scores.reshape(-1, targets, free)
             return xp.concatenate([xp.zeros_like(scores), scores], axis=2) if free == 1 else scores
 
         def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
@@ -96,13 +96,13 @@ class Logistic(LinearModel):
             scores = widen(multiplier.times(weights.astype(np.float32)) + bias) + floor
             scores -= scores.max(axis=2, keepdims=True)
             scores -= xp.log(xp.exp(scores).sum(axis=2, keepdims=True))
-            loss = (weights**2).sum() / (2 * self.C) - (importance * targets * scores).sum()
-            errors = (importance * (xp.exp(scores) - targets))[:, :, -free:].reshape(len(y), -1)
+            loss = (weights**2).sum() / (2 * self.C) - (importance * indicators * scores).sum()
+            errors = (importance * (xp.exp(scores) - indicators))[:, :, -free:].reshape(len(y), -1)
             totals = errors.sum(axis=0)
             slope = multiplier.transposed_times(errors.astype(np.float32)) - means[:, None] * totals + weights / self.C
             return float(loss), to_host(xp.vstack([slope, totals]) * scales).ravel()
 
-        start = np.zeros((x.shape[1] + 1) * heads * free)
+        start = np.zeros((x.shape[1] + 1) * targets * free)
         options = {"maxiter": MAX_STEPS, "gtol": 1e-3, "ftol": 1e-9}
         # The optimiser's small BLAS calls would leave threads spinning on the cores that the products need.
         with threadpool_limits(1, "blas"):

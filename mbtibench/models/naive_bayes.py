@@ -28,17 +28,17 @@ class NaiveBayes(LinearModel):
     closed_form_leave_one_out: ClassVar[bool] = True
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
-        targets = one_hot(y, context.classes)
-        bags = _bags(to_device(x, context.placement), targets)
+        indicators = one_hot(y, context.classes)
+        bags = _bags(to_device(x, context.placement), indicators)
         if self.smoothing != "lidstone" and (bags % 1).any():
             raise UserError(f"model.smoothing={self.smoothing} needs whole counts; set features.weighting=counts")
         known = bags[:, 0].any(axis=1)  # words that no training row has say nothing
         self.weights_ = np.zeros(bags.shape)  # in double precision: a long text sums thousands of them
-        for head, label in np.ndindex(bags.shape[1:]):
-            r, positions, spectrum = _spectrum(bags[known, head, label])
+        for target, label in np.ndindex(bags.shape[1:]):
+            r, positions, spectrum = _spectrum(bags[known, target, label])
             numerators, denominator = self._estimate(r, spectrum[None, :], known.sum(keepdims=True))
-            self.weights_[known, head, label] = np.log(numerators[0] / denominator[0])[positions]
-        self.bias_ = _log_prior(targets.sum(axis=0))
+            self.weights_[known, target, label] = np.log(numerators[0] / denominator[0])[positions]
+        self.bias_ = _log_prior(indicators.sum(axis=0))
 
     def unused_settings(self) -> dict[str, str]:
         return {} if self.smoothing == "lidstone" else {"alpha": "unless model.smoothing=lidstone"}
@@ -61,15 +61,15 @@ class NaiveBayes(LinearModel):
 def held_out_scores(
     candidates: Sequence[NaiveBayes], x: sparse.csr_matrix, y: np.ndarray, folds: Folds, classes: int
 ) -> np.ndarray:
-    """(candidates, authors, heads, classes): log scores, exactly as if each author's fold had been fitted anew.
+    """(candidates, authors, targets, classes): log scores, exactly as if each author's fold had been fitted anew.
 
     A fold subtracts the counts of its unfitted rows from their classes' bags, and drops the words that only they use.
     """
     x = sparse.csr_matrix((x.data.astype(np.int64), x.indices, x.indptr), x.shape)
-    targets = one_hot(y, classes)
-    bags, unfitted = _bags(x, targets).astype(np.int64), folds.unfitted()[folds.held_out_by].astype(np.int64)
+    indicators = one_hot(y, classes)
+    bags, unfitted = _bags(x, indicators).astype(np.int64), folds.unfitted()[folds.held_out_by].astype(np.int64)
     totals, authors = bags[:, 0].sum(axis=1), _row_of_each_entry(x)
-    class_sizes = targets.sum(axis=0) - (unfitted @ targets.reshape(len(y), -1)).reshape(targets.shape)
+    class_sizes = indicators.sum(axis=0) - (unfitted @ indicators.reshape(len(y), -1)).reshape(indicators.shape)
     scores = np.tile(_log_prior(class_sizes), (len(candidates), 1, 1, 1))
 
     removed = unfitted @ x
@@ -79,8 +79,8 @@ def held_out_scores(
     scored = (x.data * (known_counts > 0)).astype(np.float64)
     lengths = np.bincount(authors, scored, minlength=len(y))
 
-    for head, label in np.ndindex(bags.shape[1:]):
-        bag, members = np.ascontiguousarray(bags[:, head, label]), np.flatnonzero(y[:, head] == label)
+    for target, label in np.ndindex(bags.shape[1:]):
+        bag, members = np.ascontiguousarray(bags[:, target, label]), np.flatnonzero(y[:, target] == label)
         removed = unfitted[:, members] @ x[members]
         before = bag.take(removed.indices)
         after = before - removed.data
@@ -93,7 +93,7 @@ def held_out_scores(
         own_words = _histograms(authors, bag.take(x.indices) - _at_entries_of(x, removed), occurs, len(y), scored)
         for index, candidate in enumerate(candidates):
             numerators, denominators = candidate._estimate(r, spectrum, vocabulary)
-            scores[index, :, head, label] += np.vecdot(own_words, np.log(numerators)) - lengths * np.log(denominators)
+            scores[index, :, target, label] += np.vecdot(own_words, np.log(numerators)) - lengths * np.log(denominators)
     return scores
 
 
@@ -123,10 +123,10 @@ def _histograms(
     return np.bincount(rows * width + position.take(counts), weights, authors * width).reshape(authors, width)
 
 
-def _bags(x: Array, targets: np.ndarray) -> np.ndarray:
-    """(words, heads, classes)"""
-    flat = array_module(x).asarray(targets.reshape(len(targets), -1), dtype=np.float64)
-    return to_host(x.T @ flat).reshape(-1, *targets.shape[1:])
+def _bags(x: Array, indicators: np.ndarray) -> np.ndarray:
+    """(words, targets, classes)"""
+    flat = array_module(x).asarray(indicators.reshape(len(indicators), -1), dtype=np.float64)
+    return to_host(x.T @ flat).reshape(-1, *indicators.shape[1:])
 
 
 def _spectrum(bag: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

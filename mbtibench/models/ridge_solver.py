@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mbtibench import cache
 from mbtibench.backend.arrays import Array, array_module, dense, is_on_gpu, is_sparse, to_host
 from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import Multiplier, gram
+from mbtibench.core.cache import Cache
 from mbtibench.core.files import digest
 from mbtibench.evaluation.splits import cross_validation
 
@@ -21,40 +21,47 @@ SELECTION_FOLDS = 5
 
 @dataclass(frozen=True)
 class Solution:
-    weights: np.ndarray  # (features, targets)
-    intercept: np.ndarray  # (targets,)
-    held_out: np.ndarray  # (rows, targets): predictions for `rows`, each made without that row
+    weights: np.ndarray  # (features, indicators)
+    intercept: np.ndarray  # (indicators,)
+    held_out: np.ndarray  # (rows, indicators): predictions for `rows`, each made without that row
     rows: np.ndarray
-    held_out_means: np.ndarray  # for each of those predictions, the mean targets of the rows that it was made from
+    held_out_means: np.ndarray  # for each of those predictions, the mean indicators of the rows that it was made from
     converged: bool = True
 
 
 def solve(
-    x: Array, targets: np.ndarray, penalties: Sequence[float], groups: np.ndarray | None = None, seed: int = 0
+    x: Array,
+    indicators: np.ndarray,
+    penalties: Sequence[float],
+    groups: np.ndarray | None = None,
+    seed: int = 0,
+    cache: Cache | None = None,
 ) -> Solution:
-    """Each (rows, heads, classes) head gets the penalty with the least held-out squared error."""
+    """Each (rows, targets, classes) target gets the penalty with the least held-out squared error."""
     if min(x.shape) <= EXACT_ROWS[is_on_gpu(x)]:
-        return _exact(x, targets, np.array(penalties, np.float32), groups)
-    return _iterative(x, targets, np.array(penalties, np.float32), groups, seed)
+        return _exact(x, indicators, np.array(penalties, np.float32), groups, cache or Cache())
+    return _iterative(x, indicators, np.array(penalties, np.float32), groups, seed)
 
 
-def _best_penalty(errors: np.ndarray, heads: int) -> np.ndarray:
-    """(penalties, rows, targets) to the index of each target's penalty, which a head's classes share."""
-    losses = (errors**2).sum(axis=1).reshape(len(errors), heads, -1)
+def _best_penalty(errors: np.ndarray, targets: int) -> np.ndarray:
+    """(penalties, rows, indicators) to the index of each indicator's penalty, which a target's classes share."""
+    losses = (errors**2).sum(axis=1).reshape(len(errors), targets, -1)
     return np.repeat(losses.sum(axis=2).argmin(axis=0), losses.shape[2])
 
 
-def _exact(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndarray | None) -> Solution:
+def _exact(
+    x: Array, indicators: np.ndarray, penalties: np.ndarray, groups: np.ndarray | None, cache: Cache
+) -> Solution:
     """One eigendecomposition gives every penalty's fit, and its leave-one-out errors in closed form."""
     xp, rows = array_module(x), x.shape[0]
     require_memory(24 * rows * min(x.shape), "the ridge solver", "lower features.max_features", is_on_gpu(x))
     # Single precision is twice as fast, and enough for rows of about unit length under a real penalty.
     if penalties.min() < 0.01 or ((x.data if is_sparse(x) else x) ** 2).sum() > 10 * rows:
         x = x.astype(np.float64)
-    flat = targets.reshape(rows, -1)
+    flat = indicators.reshape(rows, -1)
     centred = xp.asarray(flat - flat.mean(axis=0), dtype=x.dtype)
     means = xp.asarray(x.sum(axis=0)).ravel() / rows
-    values, basis = _decompose(x, means) if is_on_gpu(x) else _shared_decomposition(x, means)
+    values, basis = _decompose(x, means) if is_on_gpu(x) else _shared_decomposition(x, means, cache)
     projected, squares = basis.T @ centred, basis**2
 
     errors = []
@@ -66,7 +73,7 @@ def _exact(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndar
             hat = (basis[members] * kept) @ basis[members].T + 1 / rows
             left_out[members] = xp.linalg.solve((1 + 1e-6) * xp.eye(len(members)) - hat, residuals[members])
         errors.append(to_host(left_out))
-    chosen = _best_penalty(np.array(errors), targets.shape[1])
+    chosen = _best_penalty(np.array(errors), indicators.shape[1])
     dual = basis @ (projected / (values[:, None] + xp.asarray(penalties[chosen])))
     weights = x.T @ dual - means[:, None] * dual.sum(axis=0)
     held_out = flat - np.array(errors)[chosen, :, np.arange(len(chosen))].T
@@ -85,18 +92,18 @@ def _decompose(x: Array, means: Array) -> tuple[Array, Array]:
     return values, matrix @ directions / array_module(x).sqrt(values)
 
 
-def _shared_decomposition(x: Array, means: Array) -> tuple[Array, Array]:
+def _shared_decomposition(x: Array, means: Array, cache: Cache) -> tuple[Array, Array]:
     """It involves no labels, so the second task of a sweep can use the first one's."""
     parts = (x.data, x.indices, x.indptr) if is_sparse(x) else (x,)
     key = digest(x.shape, [hashlib.sha256(np.ascontiguousarray(part).data).hexdigest() for part in parts])
-    return cache.remembered("ridge", key, lambda: _decompose(x, means), entries=1)
+    return cache.in_memory("ridge", key, lambda: _decompose(x, means), keep=1)
 
 
-def _means_of_others(targets: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    own, sizes = targets.copy(), np.ones((len(targets), 1))
+def _means_of_others(indicators: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    own, sizes = indicators.copy(), np.ones((len(indicators), 1))
     for members in _shared_groups(groups):
-        own[members], sizes[members] = targets[members].sum(axis=0), len(members)
-    return (targets.sum(axis=0) - own) / np.maximum(len(targets) - sizes, 1)
+        own[members], sizes[members] = indicators[members].sum(axis=0), len(members)
+    return (indicators.sum(axis=0) - own) / np.maximum(len(indicators) - sizes, 1)
 
 
 def _shared_groups(groups: np.ndarray | None) -> list[np.ndarray]:
@@ -118,15 +125,17 @@ def _eigen(matrix: Array) -> tuple[Array, Array]:
     return values[kept], vectors[:, kept]
 
 
-def _iterative(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.ndarray | None, seed: int) -> Solution:
+def _iterative(
+    x: Array, indicators: np.ndarray, penalties: np.ndarray, groups: np.ndarray | None, seed: int
+) -> Solution:
     """Choose penalties on a held-out fifth, then solve on all rows. Time and memory are linear in the entries of x."""
-    flat = targets.reshape(len(targets), -1)
-    fold = cross_validation(targets.argmax(axis=2), groups, SELECTION_FOLDS, seed)[0]
+    flat = indicators.reshape(len(indicators), -1)
+    fold = cross_validation(indicators.argmax(axis=2), groups, SELECTION_FOLDS, seed)[0]
     multiplier = Multiplier(x)
     every_penalty = np.repeat(penalties[:, None], flat.shape[1], axis=1)
     trials, _ = _conjugate_gradients(multiplier, flat, fold.train, every_penalty)
     predictions = np.array([to_host(multiplier.times(w))[fold.test] + intercept for w, intercept in trials])
-    chosen = _best_penalty(predictions - flat[fold.test], targets.shape[1])
+    chosen = _best_penalty(predictions - flat[fold.test], indicators.shape[1])
     final, converged = _conjugate_gradients(multiplier, flat, np.arange(len(flat)), penalties[None, chosen])
     weights, intercept = final[0]
     held_out = predictions[chosen, :, np.arange(len(chosen))].T
@@ -134,23 +143,23 @@ def _iterative(x: Array, targets: np.ndarray, penalties: np.ndarray, groups: np.
 
 
 def _conjugate_gradients(
-    x: Multiplier, targets: np.ndarray, rows: np.ndarray, penalties: np.ndarray
+    x: Multiplier, indicators: np.ndarray, rows: np.ndarray, penalties: np.ndarray
 ) -> tuple[list[tuple[Array, np.ndarray]], bool]:
-    """Weights and intercepts for each row of (trials, targets) penalties, and whether they converged.
+    """Weights and intercepts for each row of (trials, indicators) penalties, and whether they converged.
 
     Systems that differ by a penalty share their Krylov space, so one pass over x per step serves them all: the
     smallest penalty is iterated, and the others follow by the shifted recurrence.
     """
     xp = x.module
-    used = xp.zeros((len(targets), 1), np.float32)
+    used = xp.zeros((len(indicators), 1), np.float32)
     used[xp.asarray(rows)] = 1
 
     def centre(values: Array) -> Array:
         return (values - (values * used).sum(axis=0) / len(rows)) * used
 
     base = xp.asarray(penalties.min(axis=0))
-    shifts = xp.asarray(penalties)[:, None, :] - base  # (trials, 1, targets)
-    residual = centre(xp.asarray(targets))
+    shifts = xp.asarray(penalties)[:, None, :] - base  # (trials, 1, indicators)
+    residual = centre(xp.asarray(indicators))
     direction, norms = residual.copy(), (residual**2).sum(axis=0)
     goal = TOLERANCE**2 * norms
     directions = xp.stack([residual] * len(penalties))
@@ -176,4 +185,4 @@ def _conjugate_gradients(
         directions = scale.astype(np.float32) * residual + (momentum * change**2).astype(np.float32) * directions
     means = x.transposed_times(used)[:, 0] / len(rows)
     weights = [x.transposed_times(centre(dual)) for dual in duals]
-    return [(w, targets[rows].mean(axis=0) - to_host(means @ w)) for w in weights], bool((norms <= goal).all())
+    return [(w, indicators[rows].mean(axis=0) - to_host(means @ w)) for w in weights], bool((norms <= goal).all())

@@ -1,4 +1,4 @@
-"""Kernel support vector machines. The kernel is ours, so one Gram matrix serves every head and a whole search."""
+"""Kernel support vector machines. The kernel is ours, so one Gram matrix serves every target and a whole search."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from mbtibench.models.base import Context, Model
 
 CALIBRATION_FOLDS = 2
 ROWS_AT_ONCE = 1_000
+DIRECT_CALL_VERSIONS = ("1.7.", "1.8.", "1.9.")  # of scikit-learn, whose private solver takes these arguments
 
 
 @dataclass
@@ -88,14 +89,14 @@ class SVM(Model):
         return self._kernel(products, products.diagonal(), products.diagonal())
 
     def _solve(self, kernel: Array, y: np.ndarray, context: Context) -> tuple[np.ndarray, np.ndarray]:
-        """Dual coefficients (rows, heads, classes) and biases (heads, classes)."""
-        problems = [(head, label) for head in range(y.shape[1]) for label in range(context.classes)]
+        """Dual coefficients (rows, targets, classes) and biases (targets, classes)."""
+        problems = [(target, label) for target in range(y.shape[1]) for label in range(context.classes)]
         problems = problems[1::2] if context.classes == 2 else problems
         duals, bias = np.zeros((*y.shape, context.classes)), np.zeros((y.shape[1], context.classes))
 
         def solve(problem: tuple[int, int]) -> None:
-            head, label = problem
-            duals[:, head, label], bias[head, label] = self._separate(kernel, y[:, head] == label, context)
+            target, label = problem
+            duals[:, target, label], bias[target, label] = self._separate(kernel, y[:, target] == label, context)
 
         # Threads pay only when libsvm, which releases the GIL, outlasts the Python around it.
         list(map(solve, problems)) if context.placement.on_gpu or len(y) < 500 else in_threads(solve, problems)
@@ -110,14 +111,7 @@ class SVM(Model):
             machine = self.cuml_machine().fit(kernel, positive.astype(np.float64), sample_weight=weights)
             support, coefficients, bias = machine.support_, machine.dual_coef_, machine.intercept_
         else:
-            # SVC's checks take several times as long as solving a small problem, and a nested search solves
-            # thousands. This is the call that it makes; a test holds the two equal.
-            from sklearn.svm import _libsvm
-
-            _libsvm.set_verbosity_wrap(0)
-            support, _, _, coefficients, bias, *_ = _libsvm.fit(
-                kernel, (~positive).astype(np.float64), kernel="precomputed", C=self.C, sample_weight=weights
-            )
+            support, coefficients, bias = solve_on_cpu(kernel, positive, weights, self.C)
         duals[support] = np.ravel(coefficients)
         if (np.abs(duals) >= (1 - 1e-5) * self.C * weights).all():
             # With every row at its bound, a range of biases fits, and rounding would pick one of its ends.
@@ -144,6 +138,25 @@ class SVM(Model):
     ) -> np.ndarray:
         products = _products(x, context)
         return np.array([c._held_out(c._training_kernel(products), y, folds, context).argmax(2) for c in candidates])
+
+
+def solve_on_cpu(
+    kernel: np.ndarray, positive: np.ndarray, weights: np.ndarray, penalty: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The support rows, their dual coefficients and the bias, as scikit-learn's SVC finds them."""
+    import sklearn
+    from sklearn import svm
+
+    if not sklearn.__version__.startswith(DIRECT_CALL_VERSIONS):
+        machine = svm.SVC(kernel="precomputed", C=penalty).fit(kernel, positive, sample_weight=weights)
+        return machine.support_, machine.dual_coef_, machine.intercept_
+    # SVC's checks take several times as long as a small problem, and a nested search solves thousands.
+    svm._libsvm.set_verbosity_wrap(0)
+    labels = (~positive).astype(np.float64)
+    support, _, _, coefficients, bias, *_ = svm._libsvm.fit(
+        kernel, labels, kernel="precomputed", C=penalty, sample_weight=weights
+    )
+    return support, coefficients, bias
 
 
 def _products(x: Array, context: Context) -> Array:

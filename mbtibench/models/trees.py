@@ -31,7 +31,7 @@ class TreeEnsemble(Model):
     predicts_with: ClassVar[str | None] = "numpy"
 
     def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
-        """scikit-learn's trees, for each head."""
+        """scikit-learn's trees, for each target."""
         raise NotImplementedError
 
     def forest_settings(self) -> dict[str, Any]:
@@ -44,12 +44,12 @@ class TreeEnsemble(Model):
         if context.placement.on_gpu:
             matrix = dense(to_device(x, context.placement))
             forests = [self.cuml_forest(context.seed).fit(matrix, column.astype(np.int32)) for column in compact.T]
-            heads = [forest.as_sklearn().estimators_ for forest in forests]
+            by_target = [forest.as_sklearn().estimators_ for forest in forests]
         else:
             # With 16 types and few authors, each tree would suspect a regression. A `with` block is not thread-safe.
             warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%", module="sklearn")
-            heads = self.grow(to_host(x).toarray(order="F"), compact, context)  # a split reads one column at a time
-        self._keep([[estimator.tree_ for estimator in head] for head in heads], present, context.classes)
+            by_target = self.grow(to_host(x).toarray(order="F"), compact, context)  # a split reads one column at a time
+        self._keep([[estimator.tree_ for estimator in trees] for trees in by_target], present, context.classes)
 
     def cuml_forest(self, seed: int) -> Any:
         from cuml.ensemble import RandomForestClassifier
@@ -63,10 +63,10 @@ class TreeEnsemble(Model):
             **self.forest_settings(),
         )
 
-    def _keep(self, heads: list[list[Any]], present: list[np.ndarray], classes: int) -> None:
-        trees = [tree for head in heads for tree in head]
+    def _keep(self, by_target: list[list[Any]], present: list[np.ndarray], classes: int) -> None:
+        trees = [tree for own in by_target for tree in own]
         starts = np.cumsum([0] + [tree.node_count for tree in trees])
-        self.roots_ = starts[:-1].reshape(len(heads), -1)
+        self.roots_ = starts[:-1].reshape(len(by_target), -1)
         children = np.concatenate([np.stack([tree.children_left, tree.children_right], axis=1) for tree in trees])
         shift = np.repeat(starts[:-1], np.diff(starts))[:, None]
         self.children_ = np.where(children < 0, -1, children + shift).astype(np.int32)
@@ -74,15 +74,15 @@ class TreeEnsemble(Model):
         self.threshold_ = np.concatenate([tree.threshold for tree in trees])
         self.samples_ = np.concatenate([tree.n_node_samples for tree in trees]).astype(np.int32)
         self.shares_ = np.zeros((starts[-1], classes), np.float32)
-        for head, roots, columns in zip(heads, self.roots_, present, strict=True):
-            values = np.concatenate([tree.value[:, 0, : len(columns)] for tree in head])
+        for own, roots, columns in zip(by_target, self.roots_, present, strict=True):
+            values = np.concatenate([tree.value[:, 0, : len(columns)] for tree in own])
             self.shares_[roots[0] : roots[0] + len(values), columns] = values / values.sum(1, keepdims=True).clip(1e-12)
 
     def predict_proba(self, x: Array) -> np.ndarray:
         return self.predict_at_depths(x, [None])[0]
 
     def predict_at_depths(self, x: Array, depths: Sequence[int | None]) -> np.ndarray:
-        """(depths, authors, heads, classes), as if the trees had been cut at each depth."""
+        """(depths, authors, targets, classes), as if the trees had been cut at each depth."""
         x = to_host(x)
         step = max(1, min(ROWS_AT_ONCE, 2**25 // x.shape[1], -(-x.shape[0] // threads())))
         blocks = in_threads(
@@ -154,7 +154,7 @@ class Forest(TreeEnsemble):
     def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
         from sklearn.ensemble import RandomForestClassifier
 
-        heads = []
+        by_target = []
         for labels in y.T:
             forest = RandomForestClassifier(
                 criterion="gini",
@@ -164,9 +164,9 @@ class Forest(TreeEnsemble):
                 n_jobs=threads(),
                 **self.forest_settings(),
             )
-            heads.append(forest.fit(x, labels).estimators_)
-            context.progress("forests", len(heads), y.shape[1])
-        return heads
+            by_target.append(forest.fit(x, labels).estimators_)
+            context.progress("forests", len(by_target), y.shape[1])
+        return by_target
 
     def forest_settings(self) -> dict[str, Any]:
         return {"n_estimators": self.trees, "bootstrap": True, "max_features": self.features_per_split}

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from matplotlib.figure import Figure
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(eq=False)
@@ -19,7 +21,7 @@ class Table:
 class Picture:
     name: str
     caption: str
-    figure: Figure
+    figure: "Figure"
 
 
 @dataclass(eq=False)

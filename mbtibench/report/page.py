@@ -7,26 +7,28 @@ from typing import Any
 
 import jinja2
 
-from mbtibench import report_folder, store
 from mbtibench.core.display import printable, warn
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import draft_folder
-from mbtibench.report import exports, records
+from mbtibench.records import report_folder, store
+from mbtibench.records import studies as study_records
+from mbtibench.report import exports
 from mbtibench.report.blocks import Block, Caveat, Picture, Section, Table
 from mbtibench.report.canvas import render, style
-from mbtibench.report.sections import all_sections
+from mbtibench.report.sections import StudySection, all_sections
 
 PIXELS_PER_INCH = 120
 
 
-def write_report(output_dir: Path) -> Path:
+def write_report(output_dir: Path, study_section: StudySection) -> Path:
+    """Write the report of an output folder, and return its page."""
     damaged: list[str] = []
     runs = store.load_all(output_dir, damaged.append)
     if not runs:
         raise UserError(damaged[0] if damaged else f"{output_dir} holds no runs to report on")
-    studies = records.load_all(output_dir, damaged.append)
+    studies = study_records.load_all(output_dir, damaged.append)
     with style(), draft_folder(output_dir) as draft:
-        sections = all_sections(runs, studies, [text.replace(f"{output_dir}/", "") for text in damaged])
+        sections = all_sections(runs, studies, study_section, [text.replace(f"{output_dir}/", "") for text in damaged])
         (draft / report_folder.PAGE).write_text(write_sections(sections, draft), encoding="utf-8")
         return report_folder.publish(draft, output_dir, warn)
 

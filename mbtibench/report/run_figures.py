@@ -8,39 +8,42 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mbtibench import store
-from mbtibench.core.result import RunResult
-from mbtibench.core.traits import TYPES
+from mbtibench.records import store
+from mbtibench.records.record import Record
 from mbtibench.report.canvas import INK, WIDTH, render, short, style
 
 PANEL = WIDTH / 4  # inches
-TYPE_SIDE = 3.9
+LARGE_SIDE = 3.9
 SMALLEST_LABELLED = 0.05
 
 
-def draw_run(result: RunResult, folder: Path) -> None:
+def write_figures(record: Record, folder: Path) -> None:
+    """Add the run's figure to its folder."""
     with style():
-        (folder / store.FIGURE).write_bytes(render(confusion_figure(result), "svg"))
+        (folder / store.FIGURE).write_bytes(render(confusion_figure(record), "svg"))
 
 
-def confusion_figure(result: RunResult) -> Figure:
-    """Each row in percent of its true class. The 16 types are shown if the model was fitted to them."""
-    by_type = result.task_name == "types" and "type" in result.confusion
-    columns = 1 if by_type else min(4, len(result.traits))
-    left = TYPE_SIDE + 1.1 if by_type else 0
-    panel = 1.25 if by_type else PANEL
-    width, height = left + PANEL * max(columns, 2 - by_type), panel * math.ceil(len(result.traits) / columns) + 0.4
+def confusion_figure(record: Record) -> Figure:
+    """Each row in percent of its true class. A target with many classes gets a large matrix beside the traits'."""
+    large = {name: classes for name, classes in record.task.target_classes(record.traits).items() if len(classes) > 2}
+    if large:
+        columns, left, panel = 1, LARGE_SIDE + 1.1, 1.25
+        width = left + PANEL
+    else:
+        columns, left, panel = min(4, len(record.traits)), 0, PANEL
+        width = PANEL * max(columns, 2)
+    height = panel * math.ceil(len(record.traits) / columns) + 0.4
     figure = Figure(figsize=(width, height))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()
-    source = "synthetic data" if result.data["synthetic"] else short(result.data["name"])
-    axes.text(0.1, 0.17, f"{short(result.model_name)} on {source}", weight="bold")
+    source = "synthetic data" if record.data["synthetic"] else short(record.data["name"])
+    axes.text(0.1, 0.17, f"{short(record.model_name)} on {source}", weight="bold")
     axes.text(0.1, 0.32, "Rows: true class. Columns: predicted, % of the row.", size=7)
-    if by_type:
-        _matrix(axes, result.confusion["type"], "type", TYPES, 0.65, 0.75, TYPE_SIDE)
-    for index, trait in enumerate(result.traits):
+    for name, classes in large.items():
+        _matrix(axes, record.confusion[name], name, classes, 0.65, 0.75, LARGE_SIDE)
+    for index, trait in enumerate(record.traits):
         x, y = left + PANEL * (index % columns) + 0.5, panel * (index // columns) + 0.75
-        _matrix(axes, result.confusion[trait.name], trait.name, trait.poles, x, y, panel - 0.62)
+        _matrix(axes, record.confusion[trait.name], trait.name, trait.poles, x, y, panel - 0.62)
     return figure
 
 

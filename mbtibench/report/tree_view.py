@@ -22,9 +22,9 @@ class Node:
         return 1 - sum(count**2 for count in self.counts) / max(sum(self.counts), 1) ** 2
 
 
-def view_tree(tree: Tree, head: int, names: Sequence[str], max_depth: int | None = None) -> list[Node]:
-    """One head's nodes, each before its children, as if cut at `max_depth`."""
-    nodes, waiting = [], [(int(tree.roots_[head, 0]), "")]
+def view_tree(tree: Tree, target: int, names: Sequence[str], max_depth: int | None = None) -> list[Node]:
+    """One target's nodes, each before its children, as if cut at `max_depth`."""
+    nodes, waiting = [], [(int(tree.roots_[target, 0]), "")]
     while waiting:
         index, path = waiting.pop()
         counts = np.rint(tree.shares_[index] * tree.samples_[index]).astype(int).tolist()

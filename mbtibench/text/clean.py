@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.parallel import in_threads, threads
 from mbtibench.core.traits import AXES
+from mbtibench.spec.schema import MaskLevel
 from mbtibench.text import addresses, mask, spellings
 from mbtibench.text.split import Chunked, numbered
 
@@ -22,7 +23,7 @@ _NOT_WORD = r"[^\pL\pM\pN']+"
 _ASCII_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "'" else ord(" ") for code in range(256))
 
 
-def mask_chunks(text: Chunked, level: mask.Level, trait_words: bool, version: int = mask.MASK_VERSION) -> Chunked:
+def mask_chunks(text: Chunked, level: MaskLevel, trait_words: bool, version: int = mask.MASK_VERSION) -> Chunked:
     """Remove addresses and apply the mask."""
     if level == "strict":
         text = _join_phrases(text)

@@ -3,12 +3,11 @@
 import re
 import string
 from functools import cache
-from typing import Literal
 
 from mbtibench.core.traits import TYPES
+from mbtibench.spec.schema import MaskLevel
 from mbtibench.text import spellings
 
-Level = Literal["strict", "published", "none"]
 MASK_VERSION = 2  # raise it with any change to what is removed. A stored model goes on with the version that it had
 
 # Arrow (RE2) finds the chunks that need masking and Python edits them, so the shared parts use no lookaround.
@@ -54,14 +53,14 @@ _SPACED_CODE = "[EI] [NS] [TF] [JP]"
 _PUBLISHED = re.compile(CODE, re.IGNORECASE)
 
 
-def _body(level: Level, trait_words: bool, version: int) -> str:
+def _body(level: MaskLevel, trait_words: bool, version: int) -> str:
     forms = [f"(?:[EI]/)?(?:{'|'.join(_FORMS)}){_SUFFIX}"] if level == "strict" else []
     if level == "strict" and version > 1:
         forms.append(_SPACED_CODE)
     return "|".join([*forms, TRAIT_WORD] if trait_words else forms)
 
 
-def suspect_pattern(level: Level, trait_words: bool, version: int = MASK_VERSION) -> str | None:
+def suspect_pattern(level: MaskLevel, trait_words: bool, version: int = MASK_VERSION) -> str | None:
     """An RE2 pattern that matches every chunk that `mask` would change, and a few more."""
     parts = [] if level == "none" else [CODE]
     if body := _body(level, trait_words, version):
@@ -74,7 +73,7 @@ def suspect_pattern(level: Level, trait_words: bool, version: int = MASK_VERSION
 
 
 @cache
-def _pattern(level: Level, trait_words: bool, version: int, is_ascii: bool) -> re.Pattern[str]:
+def _pattern(level: MaskLevel, trait_words: bool, version: int, is_ascii: bool) -> re.Pattern[str]:
     body = _body(level, trait_words, version)
     if level == "strict":
         body = f"(?:[EI]/)?[{_LATIN}]*?(?:{CODE})[{_LATIN}]*(?:-[AT])?{_SUFFIX}|{body}"
@@ -84,7 +83,7 @@ def _pattern(level: Level, trait_words: bool, version: int, is_ascii: bool) -> r
     return re.compile(pattern, re.IGNORECASE)
 
 
-def mask(chunk: str, level: Level, trait_words: bool = False, version: int = MASK_VERSION) -> str:
+def mask(chunk: str, level: MaskLevel, trait_words: bool = False, version: int = MASK_VERSION) -> str:
     """Mask one chunk. `trait_words` also removes words such as introvert."""
     if level == "published":
         chunk = _PUBLISHED.sub("", chunk)

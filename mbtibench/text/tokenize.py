@@ -3,15 +3,15 @@
 import importlib
 from typing import Any
 
-from mbtibench import cache
 from mbtibench.backend.devices import Placement, Stage
 from mbtibench.backend.meters import require_memory
+from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.files import code_digest, digest
 from mbtibench.core.tokens import Tokens
+from mbtibench.spec.schema import TextSettings
 from mbtibench.text.clean import mask_chunks, split_words
 from mbtibench.text.mask import MASK_VERSION
-from mbtibench.text.settings import TextSettings
 from mbtibench.text.split import split_with_arrow, split_with_frames
 
 STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=50_000)
@@ -26,11 +26,13 @@ def fingerprint(corpus: Corpus, settings: TextSettings, version: int = MASK_VERS
 def tokenize(
     corpus: Corpus,
     settings: TextSettings,
+    cache: Cache,
     placement: Placement = ON_CPU,
     *,
-    cached: bool = True,
+    is_stored: bool = True,
     version: int = MASK_VERSION,
 ) -> Tokens:
+    """Mask a corpus and split it into words. `is_stored` says whether the result is worth keeping on disk."""
     masked_key = digest(fingerprint(corpus, settings, version), code_digest("text"))
     key = digest(masked_key, settings, placement.library)
 
@@ -54,7 +56,7 @@ def tokenize(
         }
 
     def make() -> Tokens:
-        arrays = cache.stored("tokens", key, compute) if cached else compute()
-        return Tokens(key, masked_key, post_offsets=corpus.post_offsets, **arrays)
+        arrays = cache.on_disk("tokens", key, compute) if is_stored else compute()
+        return Tokens(key, masked_key, post_offsets=corpus.post_offsets, cache=cache, **arrays)
 
-    return cache.remembered("tokens", key, make, entries=2) if cached else make()
+    return cache.in_memory("tokens", key, make, keep=2)

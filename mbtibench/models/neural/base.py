@@ -1,25 +1,26 @@
-"""What the networks share: their settings, and the way from `fit` to calibrated probabilities."""
+"""What the networks share: the way from `fit` to calibrated probabilities."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
 from mbtibench.backend.devices import Stage
 from mbtibench.core.errors import UserError
-from mbtibench.core.settings import Count, Positive, Range
 from mbtibench.evaluation.splits import deal
 from mbtibench.evaluation.thresholds import best_decision_weights, fit_temperature, one_hot, softmax
 from mbtibench.features.hub import require_neural
 from mbtibench.models.base import Context, Model
+from mbtibench.models.neural.settings import TrainingSettings
 
 if TYPE_CHECKING:
     from torch import nn
 
     from mbtibench.models.neural.batches import Source
 
-Dropout = Annotated[float, Range(0, 0.95)]
+Dropout = Annotated[float, Field(ge=0, le=0.95)]
 VALIDATION_SHARE = 0.2  # of the training rows, when the protocol has no validation rows
 FEWEST_VALIDATION_ROWS = 10  # fewer would choose the epoch and the thresholds at random
 MEMORY_REMEDY = "lower model.batch_size or model.posts_per_step"
@@ -27,17 +28,7 @@ WEIGHTS = "network.safetensors"
 
 
 @dataclass
-class Neural(Model):
-    epochs: Count
-    patience: Count | None
-    max_seconds: Positive | None
-    batch_size: Count
-    posts_per_step: Count | None
-    learning_rate: Positive
-    weight_decay: Annotated[float, Range(0)]
-    class_weights: bool
-    precision: Literal["auto", "bf16", "fp32"]
-
+class Neural(TrainingSettings, Model):
     stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch", gpu_from_authors=2_000)
     wants_validation: ClassVar[bool] = True
 
@@ -73,7 +64,9 @@ class Neural(Model):
             torch.manual_seed(context.seed)
             self.module = self.create(x, y.shape[1] * context.classes, context)
             validation = held_out and (self.source(held_out[0]), held_out[1])
-            learner = Learner(self.module, self, (self.source(x), y), validation, context)
+            learner = Learner(
+                self.module, self.parameter_groups(self.module), self, (self.source(x), y), validation, context
+            )
             train(learner)
 
         self.log_prior_ = np.log((one_hot(y, context.classes).sum(axis=0) + 1) / (len(y) + context.classes))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from mbtibench import cache
 from mbtibench.backend.devices import Placement, Stage
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest
@@ -86,7 +85,9 @@ class Bert(Neural):
         if self.mode == "frozen":
             return Vectors(self._embeddings(x), self.device)
         key = digest(x.tokens.masked_key, str(self.revision_))
-        posts = cache.remembered("subwords", key, lambda: subwords(x.tokens, self.tokenizer, self._config()), entries=2)
+        posts = x.tokens.cache.in_memory(
+            "subwords", key, lambda: subwords(x.tokens, self.tokenizer, self._config()), keep=2
+        )
         return PostBlocks(
             posts[x.rows], self.device, self.batch_size, self.block_cost[self.device], self.posts_per_step
         )

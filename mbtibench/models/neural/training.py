@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as lightning
@@ -21,9 +21,7 @@ from mbtibench.models.base import Context
 from mbtibench.models.neural.batches import Layout, Source
 from mbtibench.models.neural.graphs import Replayer
 from mbtibench.models.neural.scoring import score
-
-if TYPE_CHECKING:
-    from mbtibench.models.neural.base import Neural
+from mbtibench.models.neural.settings import TrainingSettings
 
 Labelled = tuple[Source, np.ndarray]
 
@@ -45,11 +43,18 @@ class Learner(lightning.LightningModule):
     """Trains `network` in place, and leaves it with the weights of its best epoch."""
 
     def __init__(
-        self, network: nn.Module, settings: "Neural", training: Labelled, validation: Labelled | None, context: Context
+        self,
+        network: nn.Module,
+        parameter_groups: list[dict[str, Any]],
+        settings: TrainingSettings,
+        training: Labelled,
+        validation: Labelled | None,
+        context: Context,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False  # a CUDA graph must hold the optimiser's step too
         self.network, self.settings, self.validation, self.context = network, settings, validation, context
+        self.parameter_groups = parameter_groups
         self.source, y = training
         device = context.placement.device
         weights = balanced_weights(y, context.classes) if settings.class_weights else np.ones(y.shape)
@@ -72,7 +77,7 @@ class Learner(lightning.LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         self.optimizer = torch.optim.AdamW(
-            self.settings.parameter_groups(self.network),
+            self.parameter_groups,
             lr=self.settings.learning_rate,
             weight_decay=self.settings.weight_decay,
             fused=True,
@@ -129,7 +134,7 @@ class Learner(lightning.LightningModule):
         rows = index[: layout.authors]
         with self._precision(cached=not self.replayed):
             scores = self.network(self.source.batch(index, layout))
-        scores = scores.float().reshape(-1, self.context.classes)  # (authors * heads, classes)
+        scores = scores.float().reshape(-1, self.context.classes)  # (authors * targets, classes)
         losses = nn.functional.cross_entropy(scores, self.labels[rows].ravel(), reduction="none")
         loss = (losses * self.weights[rows].ravel()).mean()
         loss.backward()

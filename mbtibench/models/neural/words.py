@@ -9,7 +9,7 @@ import numpy as np
 
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import path_digest
-from mbtibench.core.settings import Count, locate
+from mbtibench.core.settings import Count, Several, locate
 from mbtibench.features.hub import encoder_revision
 from mbtibench.features.sequences import RESERVED, Sequences
 from mbtibench.models.base import Context
@@ -57,7 +57,7 @@ class WordModel(Neural):
 @dataclass
 class CNN(WordModel):
     filters: Count
-    kernel_sizes: tuple[Count, ...]
+    kernel_sizes: Several[Count]
     dropout: Dropout
 
     def build(self, vectors: "Tensor", outputs: int) -> "nn.Module":

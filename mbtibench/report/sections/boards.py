@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from mbtibench.evaluation.metrics import HEADLINE, PROBABILITY_SCORES, SCORES
+from mbtibench.evaluation.metrics import PROBABILITY_SCORES, SCORES
 from mbtibench.report import charts
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
-from mbtibench.report.board import Board, Entry
+from mbtibench.report.board import Board, Entry, group_by
 from mbtibench.report.charts import Bar, BarPanel
 from mbtibench.report.run_figures import confusion_figure
 from mbtibench.report.sections import corpus, inspection
-from mbtibench.report.terminal import entry_cells, percent
+from mbtibench.report.terminal import entry_cells, percent, score_columns
 
 MOST_SERIES, MOST_POINTS = 12, 24
 INTERVALS = "Vertical lines are 95 % intervals."
@@ -20,18 +20,18 @@ _SELF_EVIDENT = re.compile(r" \w+=\[.*?\]|(?<= )(?:features|smoothing|kernel)=")
 
 
 def blocks(board: Board, with_time: bool) -> list[Block]:
+    """A board's tables and figures."""
     ranked, labels = [entry for entry in board.entries if entry.rank is not None], names(board)
-    by_task = {task: [e for e in ranked if e.runs[0].task_name == task] for task in ("axes", "types")}
-    drawn = (by_task["axes"] or ranked)[:MOST_SERIES]
+    tasks = sorted(group_by(ranked, lambda entry: entry.runs[0].task_name), key=lambda same: same[0].runs[0].task_name)
+    drawn = tasks[0][:MOST_SERIES]
     found: list[Block] = [*map(Caveat, board.notes), ranking(board)]
     if with_time and len(ranked) > 1:
         found += time_figure(board)
-    found += [_method_bars(drawn, labels), *_task_bars(by_task["axes"], by_task["types"], labels)]
-    found.append(_pole_bars(drawn[0], labels[drawn[0]]))
-    for task, entries in by_task.items():
-        for best in entries[:1]:
-            caption = f"Confusion matrices of {labels[best]}, the best with task={task}{inspection.which_seed(best)}."
-            found.append(Picture(f"confusion-{task}", caption, confusion_figure(best.runs[0])))
+    found += [_method_bars(drawn, labels), *_task_bars(tasks, labels), _pole_bars(drawn[0], labels[drawn[0]])]
+    for best, *_ in tasks:
+        task = best.runs[0].task_name
+        caption = f"Confusion matrices of {labels[best]}, the best with task={task}{inspection.which_seed(best)}."
+        found.append(Picture(f"confusion-{task}", caption, confusion_figure(best.runs[0])))
     found += inspection.blocks(ranked, labels)
     return [
         *found,
@@ -44,9 +44,7 @@ def blocks(board: Board, with_time: bool) -> list[Block]:
 
 def names(board: Board) -> dict[Entry, str]:
     """A distinct name for each entry, as short as that allows."""
-    labels = {
-        entry: entry.label + (" (16-way)" if entry.runs[0].task_name == "types" else "") for entry in board.entries
-    }
+    labels = {entry: entry.label + entry.task.suffix for entry in board.entries}
     brief = {entry: _SELF_EVIDENT.sub("", label) for entry, label in labels.items()}
     labels = brief if len(set(brief.values())) == len(set(labels.values())) else labels
     uses = Counter(labels.values())
@@ -54,7 +52,8 @@ def names(board: Board) -> dict[Entry, str]:
 
 
 def ranking(board: Board) -> Table:
-    columns = ("rank", "model", "macro-F1 [95%]", "majority", "accuracy", "majority", "whole type", "majority")
+    """The board's main table."""
+    columns = ("rank", "model", *score_columns(board.entries[0].task, "majority"))
     rows = []
     for entry, label in names(board).items():
         place = f"{entry.rank}=" if entry.tied else entry.rank_text  # a leading = would be a formula
@@ -63,20 +62,22 @@ def ranking(board: Board) -> Table:
         f"{board.title}. Percent; macro-F1 and accuracy are means over the traits. Equal ranks are ties in a paired, "
         f"Holm-corrected test. Intervals are over {board.entries[0].runs[0].unit}, conditional on the fitted models."
     )
-    return without_empty_columns(Table("ranking", caption, (*columns, "seconds", "device", "notes"), rows))
+    return _without_empty_columns(Table("ranking", caption, (*columns, "seconds", "device", "notes"), rows))
 
 
-def without_empty_columns(table: Table) -> Table:
+def _without_empty_columns(table: Table) -> Table:
     kept = [index for index in range(len(table.columns)) if any(row[index] for row in table.rows)]
     rows = [[row[index] for index in kept] for row in table.rows]
     return Table(table.name, table.caption, [table.columns[index] for index in kept], rows, table.folded)
 
 
 def time_figure(board: Board) -> list[Block]:
-    timed = [(label, e.seconds, _bar(e, HEADLINE)) for e, label in names(board).items() if e.seconds and e.rank]
+    """The headline against wall time, if any entry was timed."""
+    headline = board.entries[0].task.headline
+    timed = [(label, e.seconds, _bar(e, headline)) for e, label in names(board).items() if e.seconds and e.rank]
     if not timed:
         return []
-    figure = charts.score_against_time(timed[:MOST_POINTS], board.entries[0].score(f"baseline/{HEADLINE}") or 0)
+    figure = charts.score_against_time(timed[:MOST_POINTS], board.entries[0].score(f"baseline/{headline}") or 0)
     caption = f"Score against wall time ({board.title}). Times charge cached stages their original cost. {INTERVALS}"
     return [
         Picture(
@@ -98,22 +99,19 @@ def _method_bars(entries: Sequence[Entry], labels: dict[Entry, str]) -> Picture:
     return Picture("methods", caption, charts.bars([panel], "macro-F1"))
 
 
-def _task_bars(by_axis: Sequence[Entry], by_type: Sequence[Entry], labels: dict[Entry, str]) -> list[Block]:
-    pairs = [(a, t) for a in by_axis for t in by_type if a.label == t.label][:MOST_SERIES]
-    if not pairs:
+def _task_bars(tasks: Sequence[Sequence[Entry]], labels: dict[Entry, str]) -> list[Block]:
+    """The models that ran on every task of the board, side by side."""
+    by_label = group_by((entry for entries in tasks for entry in entries), lambda entry: entry.label)
+    compared = [same for same in by_label if len(same) == len(tasks) > 1][:MOST_SERIES]
+    if not compared:
         return []
-    panels = [
-        BarPanel(
-            title,
-            [labels[axes] for axes, _ in pairs],
-            {
-                "one 16-way model": [_bar(types, metric) for _, types in pairs],
-                "a model per axis": [_bar(axes, metric) for axes, _ in pairs],
-            },
-            [axes.score(f"baseline/{metric}") for axes, _ in pairs],
-        )
-        for title, metric in (("All four letters right", "type/accuracy"), ("Mean over the axes", "mean/accuracy"))
-    ]
+    panels = []
+    for title, metric in (("All four letters right", "type/accuracy"), ("Mean over the axes", "mean/accuracy")):
+        series = {
+            same[0].task.description: [_bar(entry, metric) for entry in same] for same in zip(*compared, strict=True)
+        }
+        baselines = [same[0].score(f"baseline/{metric}") for same in compared]
+        panels.append(BarPanel(title, [labels[same[0]] for same in compared], series, baselines))
     caption = (
         "16-way against per-axis accuracy. Both kinds of model are scored in both ways: one letter is an easier "
         f"question than four, so only bars within a panel compare. {INTERVALS}"
@@ -178,4 +176,4 @@ def _metric_table(
     # A run from before a score existed has neither it nor its baseline.
     known = [[text for e in labels if (text := percent(e.score(f"baseline/{metric}")))] for metric in metrics.values()]
     rows.append([baseline, *(texts[0] if texts else "" for texts in known)])
-    return without_empty_columns(Table(name, caption, ["model", *metrics], rows, folded=True))
+    return _without_empty_columns(Table(name, caption, ["model", *metrics], rows, folded=True))

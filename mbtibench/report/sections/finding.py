@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.report.blocks import Block, Caveat, Section, listed
-from mbtibench.report.board import Board, Entry, has_earlier_mask, masking, overstatements
+from mbtibench.report.board import Board, Entry
+from mbtibench.report.naming import has_earlier_mask, masking, overstatements
 from mbtibench.report.sections import boards, corpus
 from mbtibench.report.terminal import percent
 
@@ -15,12 +15,13 @@ _MASKS = ("strict", "published", "none", "unknown")  # the last is that of outsi
 def precedence(board: Board) -> tuple[object, ...]:
     """The most trustworthy board comes first: sound, real data, more of it, everyone, the strictest mask."""
     run = board.entries[0].runs[0]
-    size = -run.data["authors"], run.data["content_sha256"], -run.config["task"]["clearest"]
-    doubts = len(overstatements(run)), run.config["text"]["mask"] == "unknown", run.data["synthetic"]
-    return *doubts, *size, _MASKS.index(run.config["text"]["mask"]), has_earlier_mask(run), -len(board.entries)
+    size = -run.data["authors"], run.data["content_sha256"], -run.task.clearest
+    doubts = len(overstatements(run)), run.mask == "unknown", run.data["synthetic"]
+    return *doubts, *size, _MASKS.index(run.mask), has_earlier_mask(run), -len(board.entries)
 
 
 def section(ranked: Sequence[Board]) -> Section:
+    """From boards in the order of `precedence`."""
     if not ranked:
         return Section("finding", "No run succeeded")
     by_corpus: dict[str, list[Board]] = {}
@@ -36,9 +37,9 @@ def section(ranked: Sequence[Board]) -> Section:
 
 def _headline(board: Board) -> str:
     best = board.entries[0]
-    baseline, name = best.score(f"baseline/{HEADLINE}") or 0, best.runs[0].model_name
+    baseline, name = best.score(f"baseline/{best.task.headline}") or 0, best.runs[0].model_name
     scores = f"{percent(best.headline)} % macro-F1 against {percent(baseline)} %"
-    if best.intervals[HEADLINE][0] <= max(baseline, GUESSING):
+    if best.intervals[best.task.headline][0] <= max(baseline, GUESSING):
         return f"On {corpus.name(best.runs[0])}, no model clearly beats guessing: at best {scores} for the majority"
     doubt = ", which overstates" if overstatements(best.runs[0]) else ""
     verb = "scores" if len(board.entries) == 1 else "shares the lead, with" if best.tied else "leads, with"
@@ -47,7 +48,7 @@ def _headline(board: Board) -> str:
 
 def _details(board: Board) -> str:
     best, names = board.entries[0], boards.names(board)
-    low, high = best.intervals[HEADLINE]
+    low, high = best.intervals[best.task.headline]
     text = (
         f"The score is that of {names[best]}, averaged over the traits, on held-out {best.runs[0].unit} "
         f"({board.title}). Its 95 % interval is {percent(low)} to {percent(high)}; "
@@ -64,9 +65,9 @@ def _caveats(board: Board, others: Sequence[Board]) -> list[Block]:
     run, found = board.entries[0].runs[0], []
     if run.data["synthetic"]:
         found.append("The data is synthetic, with a planted signal. These scores say nothing about real people.")
-    if run.config["text"]["mask"] == "none":
+    if run.mask == "none":
         found.append("Type names were not masked, so a model can score by reading the label in the text.")
-    elif run.config["text"]["mask"] == "unknown":
+    elif run.mask == "unknown":
         found.append("These predictions were made elsewhere, and it is not known whether type names were masked.")
     elif leak := next(filter(None, (_unmasked_pair(board, other) for other in others)), None):
         masked, unmasked = leak
@@ -81,9 +82,9 @@ def _unmasked_pair(board: Board, other: Board) -> tuple[Entry, Entry] | None:
     """The best masked entry that also ran unmasked, with the same settings on the same splits."""
 
     def key(entry: Entry) -> list[object]:
-        settings = [entry.runs[0].config.get(group) for group in ("model", "features", "task")]
-        return [*settings, {run.data["split_sha256"] for run in entry.runs}]
+        identity = entry.runs[0].identity_parts
+        return [identity.model, identity.task, identity.split, {run.data["split_sha256"] for run in entry.runs}]
 
-    if other.entries[0].runs[0].config["text"]["mask"] != "none":
+    if other.entries[0].runs[0].mask != "none":
         return None
     return next(((a, b) for a in board.entries for b in other.entries if key(a) == key(b)), None)

@@ -1,21 +1,22 @@
 """What fitted models learnt: drawn trees, and the strongest words. Read from the runs' saved models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mbtibench import store
 from mbtibench.core.errors import UserError
 from mbtibench.core.privacy import HIDDEN, hashed
-from mbtibench.core.traits import AXES, TYPES
+from mbtibench.core.traits import AXES
 from mbtibench.features.bag import Bag
 from mbtibench.models.linear import Logistic, Ridge
 from mbtibench.models.naive_bayes import NaiveBayes
 from mbtibench.models.trees import Tree
-from mbtibench.pipeline.fitted import Part, Predictor
+from mbtibench.pipeline.predictor import Pipeline, Predictor
+from mbtibench.records import store
+from mbtibench.records.record import Record
 from mbtibench.report import charts
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
-from mbtibench.report.board import Entry
+from mbtibench.report.board import Entry, group_by
 from mbtibench.report.terminal import percent
 from mbtibench.report.tree_figure import LEVELS, tree_figure
 from mbtibench.report.tree_view import IMPURE, tree_facts, view_tree
@@ -26,36 +27,54 @@ COMMON_SHARE = 0.05  # of the training authors. A rarer word is mostly noise, an
 
 
 def blocks(entries: Sequence[Entry], labels: dict[Entry, str]) -> list[Block]:
-    found: list[Block] = []
-    for kinds, task, show in ((WORD_MODELS, "axes", _words), ((Tree,), "axes", _trees), ((Tree,), "types", _trees)):
-        best = next((e for e in entries if e.runs[0].task_name == task and _is_one_of(e, kinds)), None)
-        if best is None or best.runs[0].folder is None:
-            continue
-        try:
-            folds = Predictor.load(best.runs[0].folder / store.MODEL).folds
-        except UserError:
-            found.append(Caveat(f"The saved model of {labels[best]} cannot be read, so it is not drawn."))
-            continue
-        if all(part.features.names() for part in folds[0]):
-            found += show(best, folds[0], labels[best] + which_seed(best) + (", first fold" if len(folds) > 1 else ""))
+    """The strongest words of the best linear model, and each task's best tree. `entries` are the ranked ones."""
+    by_task = sorted(
+        group_by(entries, lambda entry: entry.runs[0].task_name), key=lambda same: same[0].runs[0].task_name
+    )
+    linear = [entry for entry in entries if _is_one_of(entry, WORD_MODELS) and _has_two_poles_per_target(entry)]
+    found = _drawn(linear, labels, _words)
+    for same_task in by_task:
+        found += _drawn([entry for entry in same_task if _is_one_of(entry, (Tree,))], labels, _trees)
     return found
 
 
+def _drawn(
+    entries: Sequence[Entry], labels: dict[Entry, str], draw: Callable[[Record, Sequence[Pipeline], str], list[Block]]
+) -> list[Block]:
+    """The blocks for the first of these entries, from the model of its first fold."""
+    if not entries or entries[0].runs[0].folder is None:
+        return []
+    best = entries[0]
+    try:
+        folds = Predictor.load(entries[0].runs[0].folder / store.MODEL).folds
+    except UserError:
+        return [Caveat(f"The saved model of {labels[best]} cannot be read, so it is not drawn.")]
+    if not all(pipeline.features.names() for pipeline in folds[0]):
+        return []
+    return draw(best.runs[0], folds[0], labels[best] + which_seed(best) + (", first fold" if len(folds) > 1 else ""))
+
+
+def _has_two_poles_per_target(entry: Entry) -> bool:
+    return all(len(classes) == 2 for classes in entry.task.target_classes(entry.runs[0].traits).values())
+
+
 def which_seed(entry: Entry) -> str:
-    return f", seed {entry.runs[0].config['seed']}" if len(entry.runs) > 1 else ""
+    """For the caption of something that shows the first of an entry's seeds."""
+    return f", seed {entry.runs[0].seed}" if len(entry.runs) > 1 else ""
 
 
 def pole_name(trait: str, pole: str) -> str:
+    """A letter speaks for itself; "yes" needs its trait."""
     return pole if any(trait == axis.name for axis in AXES) else f"{trait}: {pole}"
 
 
-def strongest_words(part: Part, head: int) -> list[list[tuple[str, float]]]:
-    """For each of a head's two poles, the common words that speak most for it."""
-    names, weights = part.features.names() or [], part.model.word_weights()
+def strongest_words(pipeline: Pipeline, target: int) -> list[list[tuple[str, float]]]:
+    """For each of a target's two poles, the common words that speak most for it."""
+    names, weights = pipeline.features.names() or [], pipeline.model.word_weights()
     assert weights is not None
-    odds = weights[: len(names), head, 1] - weights[: len(names), head, 0]
+    odds = weights[: len(names), target, 1] - weights[: len(names), target, 0]
     odds = odds * [not name.startswith(HIDDEN) for name in names]
-    if (idf := getattr(part.features, "idf_", None)) is not None:
+    if (idf := getattr(pipeline.features, "idf_", None)) is not None:
         shares = np.exp(1 - idf)
         # In a small sample, one author is a large share: so the rarest words go too, unless most authors use them.
         odds = odds * (shares >= COMMON_SHARE) * (shares > min(shares.min(), 0.5))
@@ -70,19 +89,18 @@ def _is_one_of(entry: Entry, kinds: Sequence[type]) -> bool:
     return entry.runs[0].config["model"].get("_target_") in {f"{cls.__module__}.{cls.__name__}" for cls in kinds}
 
 
-def _heads(parts: Sequence[Part]) -> list[tuple[int, Part, int]]:
-    """Each head in order, with its part and its position there."""
-    found = [(head, part, position) for part in parts for position, head in enumerate(part.heads)]
+def _in_order(pipelines: Sequence[Pipeline]) -> list[tuple[int, Pipeline, int]]:
+    """Each target in order, with its pipeline and its position there."""
+    found = [(target, pipeline, position) for pipeline in pipelines for position, target in enumerate(pipeline.targets)]
     return sorted(found, key=lambda each: each[0])
 
 
-def _words(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
-    run = entry.runs[0]
+def _words(run: Record, pipelines: Sequence[Pipeline], label: str) -> list[Block]:
     traits, stemmed = run.traits, run.config["text"]["stem"]
     poles = [
-        (pole_name(traits[head].name, pole), words)
-        for head, part, position in _heads(parts)
-        for pole, words in zip(traits[head].poles, strongest_words(part, position), strict=True)
+        (pole_name(traits[target].name, pole), words)
+        for target, pipeline, position in _in_order(pipelines)
+        for pole, words in zip(traits[target].poles, strongest_words(pipeline, position), strict=True)
     ]
     kind = f"{run.features_label} categories" if run.features_label else "word stems" if stemmed else "words"
     common = f"at least {COMMON_SHARE * 100:.0f} % of the training {run.unit}"
@@ -92,21 +110,20 @@ def _words(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
     return [Picture("words", caption, charts.word_bars(poles)), table]
 
 
-def _drawable_names(part: Part, training_authors: int) -> list[str]:
+def _drawable_names(pipeline: Pipeline, training_authors: int) -> list[str]:
     """A model of format 1 holds rare words as they are. Their IDF tells which only one training author uses."""
-    names = part.features.names() or []
-    if type(part.features) is not Bag:
+    names = pipeline.features.names() or []
+    if type(pipeline.features) is not Bag:
         return names
-    users = np.exp(1 - part.features.idf_) * (1 + training_authors) - 1
+    users = np.exp(1 - pipeline.features.idf_) * (1 + training_authors) - 1
     return [name if count > 1.01 else hashed(name) for name, count in zip(names, users, strict=True)]
 
 
-def _trees(entry: Entry, parts: Sequence[Part], label: str) -> list[Block]:
-    run, views = entry.runs[0], {}
-    targets = {"type": TYPES} if run.task_name == "types" else {trait.name: trait.poles for trait in run.traits}
-    for target, (_, part, position) in zip(targets, _heads(parts), strict=True):
-        assert isinstance(part.model, Tree)
-        views[target] = view_tree(part.model, position, _drawable_names(part, int(part.model.samples_[0])))
+def _trees(run: Record, pipelines: Sequence[Pipeline], label: str) -> list[Block]:
+    targets, views = run.task.target_classes(run.traits), {}
+    for target, (_, pipeline, position) in zip(targets, _in_order(pipelines), strict=True):
+        assert isinstance(pipeline.model, Tree)
+        views[target] = view_tree(pipeline.model, position, _drawable_names(pipeline, int(pipeline.model.samples_[0])))
     if any(not sum(node.counts) for nodes in views.values() for node in nodes):
         return [f"{label} was grown by cuML, whose inner nodes keep no counts. Set model.exact=true to have it drawn."]
     rows = []

@@ -1,1 +1,0 @@
-"""Experiments from the command line. The only importer of Hydra."""

@@ -1,1 +1,0 @@
-"""Jobs, sweeps of jobs, the studies, and the verbs that work on files and runs."""

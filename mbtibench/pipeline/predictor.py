@@ -1,0 +1,113 @@
+"""A run's fitted pipelines, and how they are saved."""
+
+import json
+import zipfile
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mbtibench.core.arrays import load_arrays, save_arrays
+from mbtibench.core.errors import UserError
+from mbtibench.core.privacy import Unhider, hide_words
+from mbtibench.core.settings import build
+from mbtibench.core.tokens import Tokens
+from mbtibench.features.base import Features
+from mbtibench.models.base import Model
+from mbtibench.pipeline.candidates import Candidate
+from mbtibench.spec.schema import Component, TextSettings
+from mbtibench.text.mask import MASK_VERSION
+
+SAFE_PACKAGES = ("mbtibench.", "sklearn.")
+LAYOUT = "model.json"
+
+
+@dataclass
+class Pipeline:
+    """Fitted features and a fitted model. A fold has several if its targets differ in settings or authors."""
+
+    candidate: Candidate
+    targets: list[int]
+    features: Features
+    model: Model
+
+
+@dataclass
+class Predictor:
+    """All that a run needs to answer for new text."""
+
+    text: TextSettings
+    folds: list[list[Pipeline]]  # after leave-one-out: one entry, fitted on everyone
+    author_digests: np.ndarray  # by id
+    private_words: pa.Array | None = None  # to be saved as hashes; None stands for all
+    mask_version: int = MASK_VERSION
+
+    def reading(self, tokens: Tokens) -> "Predictor":
+        """With the hashed words spelled out, as far as this text has them."""
+        unhide = Unhider(tokens.words)
+        folds = [[replace(each, features=each.features.respelled(unhide)) for each in fold] for fold in self.folds]
+        return replace(self, folds=folds)
+
+    def save(self, folder: Path) -> None:
+        """Write a folder that holds data only."""
+        save_arrays(folder, {"author_digests": self.author_digests})
+        layout = [[_describe(pipeline) for pipeline in fold] for fold in self.folds]
+        saved = {"text": asdict(self.text), "mask_version": self.mask_version, "folds": layout}
+        (folder / LAYOUT).write_text(json.dumps(saved, indent=1))
+        for fold, pipelines in enumerate(self.folds):
+            for index, pipeline in enumerate(pipelines):
+                private = None if pipeline.model.keeps_rows() else self.private_words
+                features = pipeline.features.respelled(partial(hide_words, private=private))
+                for fitted, subfolder in zip((features, pipeline.model), _subfolders(folder, fold, index), strict=True):
+                    subfolder.mkdir()
+                    fitted.save(subfolder)
+
+    @classmethod
+    def load(cls, folder: Path, trust_code: bool = False) -> "Predictor":
+        """Read what `save` wrote. A class that is not ours or scikit-learn's is imported only with `trust_code`."""
+        try:
+            saved = json.loads((folder / LAYOUT).read_text())
+            foreign = [path for path in _class_paths(saved) if not path.startswith(SAFE_PACKAGES)]
+            if foreign and not trust_code:
+                raise UserError(f"this model needs the code of {foreign[0]}; pass --trust-code to import it")
+            folds = [
+                [_load_pipeline(entry, *_subfolders(folder, fold, index)) for index, entry in enumerate(entries)]
+                for fold, entries in enumerate(saved["folds"])
+            ]
+            text, digests = build(TextSettings, saved["text"], "text"), load_arrays(folder)["author_digests"]
+            return cls(text, folds, digests, mask_version=saved.get("mask_version", 1))
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise UserError(f"the model in {folder} is missing or damaged ({error})") from None
+
+
+def _subfolders(folder: Path, fold: int, index: int) -> tuple[Path, Path]:
+    return folder / f"fold-{fold}-features-{index}", folder / f"fold-{fold}-model-{index}"
+
+
+def _describe(pipeline: Pipeline) -> dict[str, Any]:
+    candidate = pipeline.candidate
+    settings = {"features": candidate.features.config(), "model": candidate.model.config()}
+    return {"heads": pipeline.targets, **settings, "label": candidate.label}
+
+
+def _load_pipeline(entry: dict[str, Any], features_folder: Path, model_folder: Path) -> Pipeline:
+    candidate = Candidate(
+        Component.from_config(entry["features"]), Component.from_config(entry["model"]), entry["label"]
+    )
+    pipeline = Pipeline(candidate, entry["heads"], candidate.new_features(), candidate.new_model())
+    pipeline.features.load(features_folder)
+    pipeline.model.load(model_folder)
+    return pipeline
+
+
+def _class_paths(value: Any) -> list[str]:
+    """Every `_target_`, however deep."""
+    if isinstance(value, dict):
+        own = [str(value["_target_"])] if "_target_" in value else []
+        return own + _class_paths(list(value.values()))
+    if isinstance(value, list):
+        return [path for item in value for path in _class_paths(item)]
+    return []

@@ -1,0 +1,84 @@
+"""What makes two runs the same. Resuming, retrying, pooling seeds, boards and choosing on validation all ask here."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from mbtibench.core.files import digest
+from mbtibench.core.settings import flatten
+
+Part = dict[str, Any]  # flat, under names that a title or a label can show
+_MASK_SETTINGS = ("text.mask", "text.mask_trait_words")
+_NO_BEARING = ("force", "output_dir", "limits", "experiment", "device")
+
+
+@dataclass(frozen=True)
+class Identity:
+    # From the settings.
+    request: str  # a digest of them as typed. It finds a failure again, whose other parts may be unknown
+    masking: Part
+    split: Part  # who trains and who is tested, but for the seed
+    task: Part
+    model: Part  # with its features and its word steps
+    seeds: Part
+    validated: bool
+    # From the files and the machine.
+    files: Part = field(default_factory=dict)  # digests of the data's and the split file's bytes
+    resources: Part = field(default_factory=dict)  # encoders, dictionaries and the like, by content
+    code: Part = field(default_factory=dict)
+    libraries: Part = field(default_factory=dict)
+    devices: Part = field(default_factory=dict)  # the stages that are on a GPU, with their libraries
+    # From reading the files. Two files that hold the same authors give the same.
+    data: Part = field(default_factory=dict)
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any], mask_version: int) -> "Identity":
+        """The parts that the settings alone decide."""
+        settings = flatten({group: values for group, values in config.items() if group not in _NO_BEARING})
+        settings = {name: _spelled_alike(value) if name.count(".") == 1 else value for name, value in settings.items()}
+        validated = bool(settings.pop("protocol.validate", False))
+        request = digest(settings)
+
+        def take(*starts: str) -> Part:
+            return {name: settings.pop(name) for name in list(settings) if name.startswith(starts)}
+
+        seeds, masking = take("seed", "protocol.seed"), take(*_MASK_SETTINGS)
+        model = take("model.", "features.", "text.", "protocol.inner_folds")
+        split = take("protocol.", "task.clearest")
+        if split.pop("protocol.split_file", None):  # its content stands in `files` and in `data`
+            split = {name: value for name, value in split.items() if name.endswith(("duplicates", "clearest"))}
+        return cls(request, masking | {"version": mask_version}, split, take("task."), model, seeds, validated)
+
+    def with_data(self, content: str, unit: str, split_file: str | None) -> "Identity":
+        """Once the data has been read. `split_file` is the digest of the folds that such a file gave."""
+        folds = {"split file": split_file} if split_file else {}
+        return replace(self, data={"content": content, "unit": unit, **folds})
+
+    @property
+    def digest(self) -> str:
+        """Equal for two jobs only if one's result can stand for the other's. It is known before the data is read."""
+        if not self.code:  # the job failed before its files or its code could be looked at
+            return self.request
+        return digest({name: part for name, part in asdict(self).items() if name not in ("request", "data")})
+
+    @property
+    def board(self) -> str:
+        """Equal for runs whose scores can be compared."""
+        return digest(self.data, self.masking, self.split)
+
+    @property
+    def rivals(self) -> str:
+        """Equal for one model's runs under different settings, of which validation rows must choose one."""
+        return digest(self.board, self.task, self.model.get("model.name"), self.code, "fit" in self.devices)
+
+    @property
+    def entry(self) -> str:
+        """Equal for runs that differ only in their seeds, and are averaged."""
+        return digest(self.board, self.task, self.model, self.resources, self.code, self.libraries, self.devices)
+
+
+def _spelled_alike(value: Any) -> Any:
+    """To our own settings, 1.0 is 1. To a user's estimator, whose settings lie deeper, it may not be."""
+    if isinstance(value, list):
+        return [_spelled_alike(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,158 @@
+"""Fits and predicts every fold of a job, and has the task score the pooled predictions."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from mbtibench.core.arrays import as_arrow
+from mbtibench.core.errors import UserError
+from mbtibench.evaluation.splits import NOBODY, Fold
+from mbtibench.pipeline.candidates import Candidate
+from mbtibench.pipeline.predictor import Pipeline, Predictor
+from mbtibench.pipeline.search import Search
+from mbtibench.pipeline.training import Trainer
+from mbtibench.records.record import Record
+from mbtibench.runner.inputs import Inputs
+from mbtibench.tasks.base import Predictions, Totals
+
+
+def enter_scores(record: Record, predictions: Predictions, inputs: Inputs) -> None:
+    """Fill a record with its data, its test predictions and their scores."""
+    record.data = inputs.summary()
+    record.predictions = replace(predictions, folds=inputs.split.held_out_by, people=inputs.split.people)
+    scores = record.task.score(record.predictions, inputs.corpus, inputs.split)
+    record.metrics, record.confusion, record.one_class = scores.metrics, scores.confusion, scores.one_class
+    record.notes = [*inputs.corpus.notes, *scores.notes]
+
+
+class Evaluation:
+    """`run` fills the record."""
+
+    def __init__(self, inputs: Inputs, trainer: Trainer, candidates: list[Candidate], record: Record) -> None:
+        self.inputs, self.trainer, self.record = inputs, trainer, record
+        self.corpus, self.split, self.task, self.targets = inputs.corpus, inputs.split, trainer.task, trainer.targets
+        self.is_leave_one_out = self.split.is_leave_one_out
+        self.search = Search(trainer, candidates, inputs.spec.protocol.inner_folds, self.is_leave_one_out)
+        self.target_groups = self._fitted_together()
+        self.test = self._no_predictions()
+        # An author trains in several folds, so these scores pool totals, not predictions.
+        self.totals: dict[str, Totals] = {"train": {}, "validation": {}}
+
+    def run(self) -> None:
+        """Test every fold, score, and keep the fitted pipelines."""
+        values, kept, models = self.targets.values, self.targets.kept, []
+        by_group = [self.split.folds_for(values[:, group[0]], kept[:, group[0]]) for group in self.target_groups]
+        for number, folds in enumerate(zip(*by_group, strict=True)):
+            pipelines = self._test_fold(number, folds)
+            if not self.is_leave_one_out:
+                models.append(pipelines)
+            self.trainer.context.progress("folds", number + 1, len(self.split.folds))
+        if self.is_leave_one_out:
+            models = [self._fit_everyone()]
+
+        record = self.record
+        enter_scores(record, self.test, self.inputs)
+        for rows, totals in self.totals.items():
+            if totals:
+                record.metrics |= {f"{rows}/{name}": value for name, value in self.task.score_totals(totals).items()}
+        record.features_label = models[0][0].features.label()
+        record.predictor = Predictor(self.inputs.spec.text, models, self.corpus.author_digests, self._private_words())
+
+    def _fitted_together(self) -> list[list[int]]:
+        """Targets share a fit unless they differ in who is kept, or in who rests in small folds."""
+        targets, kept = list(range(len(self.targets.names))), self.targets.kept
+        if kept.all() and not self.split.has_small_folds(kept[:, 0]):
+            return [targets]
+        return [[target] for target in targets]
+
+    def _test_fold(self, number: int, folds: tuple[Fold, ...]) -> list[Pipeline]:
+        """`folds` has this fold as each group of targets sees it."""
+        train, validation, all_pipelines = self._no_predictions(), self._no_predictions(), []
+        prefix = f"fold_{number}/" if len(self.split.folds) > 1 else ""
+        for targets, fold in zip(self.target_groups, folds, strict=True):
+            if self.is_leave_one_out and not len(fold.test):
+                continue
+            pipelines = self._fit(targets, fold, curve_prefix=None if self.is_leave_one_out else prefix)
+            self._predict(pipelines, fold.test, self.test)
+            if not self.is_leave_one_out:
+                self._predict_fitted(pipelines, fold, train)
+            if len(fold.validation):
+                self._predict(pipelines, fold.validation, validation)
+            elif self.inputs.spec.protocol.validate:
+                self._validate_on_inner_folds(targets, fold, validation)
+            self._count_choices(pipelines)
+            all_pipelines += pipelines
+        self._add_up("train", train)
+        self._add_up("validation", validation)
+        return all_pipelines
+
+    def _validate_on_inner_folds(self, targets: list[int], fold: Fold, into: Predictions) -> None:
+        for together in self.search.sharing_inner_folds(targets, fold):
+            for inner in self.search.inner_folds(together, fold).by_author():
+                self._predict(self._fit(together, inner, curve_prefix=None), inner.test, into)
+
+    def _fit_everyone(self) -> list[Pipeline]:
+        """The one model that leave-one-out keeps, in place of one per author."""
+        train, all_pipelines = self._no_predictions(), []
+        for targets in self.target_groups:
+            fold = Fold(np.flatnonzero(self.targets.kept[:, targets[0]]), NOBODY)
+            pipelines = self._fit(targets, fold, curve_prefix="")
+            self._predict_fitted(pipelines, fold, train)
+            all_pipelines += pipelines
+        self._add_up("train", train)
+        return all_pipelines
+
+    def _fit(self, targets: list[int], fold: Fold, curve_prefix: str | None) -> list[Pipeline]:
+        """Training curves are dropped if there is no prefix for them."""
+        if not len(fold.train):
+            raise UserError("a fold has nobody to train on; raise task.clearest")
+        if not len(fold.fitted):
+            raise UserError("no class has enough authors to be both tested and trained on; use protocol=holdout")
+        target_prefix = f"{self.targets.names[targets[0]]}/" if len(self.target_groups) > 1 else ""
+
+        def note_curve(name: str, step: int, value: float) -> None:
+            if curve_prefix is not None and np.isfinite(value):
+                points = self.record.curves.setdefault(curve_prefix + target_prefix + name, [])
+                points.append((int(step), float(value)))
+
+        def note_unconverged() -> None:
+            self.record.converged = False
+
+        self.trainer.context = replace(self.trainer.context, curve=note_curve, unconverged=note_unconverged)
+        return self.search.fit(targets, fold)
+
+    def _predict(self, pipelines: list[Pipeline], rows: np.ndarray, into: Predictions) -> None:
+        if not len(rows):
+            return
+        for pipeline in pipelines:
+            output = self.trainer.predict(pipeline, rows)
+            self.task.enter(into, rows, pipeline.targets, output, pipeline.model.decision_weights())
+
+    def _predict_fitted(self, pipelines: list[Pipeline], fold: Fold, into: Predictions) -> None:
+        for pipeline in pipelines:
+            output = self.trainer.predict_fitted(pipeline, fold)
+            self.task.enter(into, fold.fitted, pipeline.targets, output, pipeline.model.decision_weights())
+
+    def _count_choices(self, pipelines: list[Pipeline]) -> None:
+        if len(self.search.candidates) == 1:
+            return
+        for pipeline in pipelines:
+            for target in pipeline.targets:
+                counts = self.record.chosen.setdefault(self.targets.names[target], {})
+                counts[pipeline.candidate.label] = counts.get(pipeline.candidate.label, 0) + 1
+
+    def _add_up(self, rows: str, predictions: Predictions) -> None:
+        totals = self.totals[rows]
+        for name, values in self.task.totals(predictions, self.corpus.traits).items():
+            totals[name] = totals.get(name, 0) + values
+
+    def _no_predictions(self) -> Predictions:
+        return Predictions.empty(self.corpus.labels)
+
+    def _private_words(self) -> pa.Array:
+        """The words that may be one person's own. Single posts are surely two people's only if labels differ."""
+        people, tokens = self.split.people, self.inputs.tokens
+        if self.corpus.unit == "posts":
+            _, people = np.unique(self.corpus.labels, axis=0, return_inverse=True)
+        return tokens.words.filter(as_arrow(tokens.users(people) < 2))

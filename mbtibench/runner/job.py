@@ -1,0 +1,102 @@
+"""One job: what identifies it, and how it is performed."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from mbtibench.backend import devices
+from mbtibench.backend.meters import Stopwatch
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.files import digest, path_digest
+from mbtibench.core.settings import settings_of
+from mbtibench.data import sources
+from mbtibench.data.files import existing_file
+from mbtibench.pipeline.candidates import Candidate, candidates
+from mbtibench.records.identity import Identity
+from mbtibench.records.record import Record
+from mbtibench.runner import provenance
+from mbtibench.runner.evaluate import Evaluation
+from mbtibench.runner.inputs import prepare
+from mbtibench.runner.provenance import Placements
+from mbtibench.runner.workspace import Workspace, import_ahead
+from mbtibench.spec.schema import Spec
+from mbtibench.tasks import task_of
+from mbtibench.text import tokenize
+from mbtibench.text.mask import MASK_VERSION
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Fits and scores what a spec asks for."""
+
+    spec: Spec
+    corpus: Corpus | None = None  # in place of the one that the spec names
+    saves: bool = True
+    resumes: bool = True  # whether a stored run will do. If so, the record comes back without its model either way
+
+    def check(self) -> None:
+        """Raise a UserError for whatever can be known to fail without doing the work."""
+        spec = self.spec
+        devices.require(spec.device)
+        task_of(spec.task)
+        self._candidates()
+        sources.data_files(spec.data)
+        if dictionary := spec.features.settings.get("path"):
+            existing_file(dictionary)
+
+    def libraries(self) -> set[str]:
+        """Those that its models use on a CPU."""
+        return {candidate.new_model().stage.cpu for candidate in self._candidates()}
+
+    def requested_identity(self) -> Identity:
+        """The parts that the settings decide. Unlike the others, they cannot fail."""
+        return Identity.from_config(self.spec.config(), MASK_VERSION)
+
+    def identify(self, workspace: Workspace) -> Identity:
+        """The identity under which this job would be stored. Files count by their content."""
+        spec, searched = self.spec, self._candidates()
+        parts = [part for candidate in searched for part in (candidate.new_features(), candidate.new_model())]
+        resources = {name: source for part in parts for name, source in part.sources().items()}
+        # As checked, and for every candidate: `best_per_axis` only names models whose settings are in other files.
+        resources["settings"] = digest([(type(part).__name__, settings_of(part)) for part in parts])
+        files = {"data": sources.data_digest(spec.data) if self.corpus is None else self.corpus.content_sha256}
+        if spec.protocol.split_file:
+            files["split"] = path_digest(existing_file(spec.protocol.split_file))
+        code = provenance.code(map(type, parts))
+        identity = replace(self.requested_identity(), files=files, resources=resources, code=code)
+        return provenance.placed(identity, self._planned_placements(workspace))
+
+    def perform(self, workspace: Workspace, identity: Identity) -> Record:
+        """Do the work, in memory."""
+        record = Record(self.spec.config(), identity.digest, identity, started=time.time())
+        import_ahead(self.libraries())
+        stopwatch = Stopwatch()
+        with workspace.job_memory() as memory, workspace.cache.usage() as usage, stopwatch.stage("score"):
+            inputs = prepare(self.spec, workspace.cache, self.corpus, stopwatch)
+            trainer = inputs.trainer(stopwatch, workspace.progress)
+            Evaluation(inputs, trainer, self._candidates(), record).run()
+        total = sum(stopwatch.seconds.values())
+        cold_total = total + usage.saved_seconds
+        record.seconds = {"vectorize": 0.0, **stopwatch.seconds, "total": total, "cold_total": cold_total}
+        record.peak_memory_mb = memory.bytes / 1e6
+        provenance.describe_machine(record, trainer.ran)
+
+        planned = self._planned_placements(workspace)
+        if any(trainer.ran[stage] - placements for stage, placements in planned.items()):  # a stage fell back
+            identity = provenance.placed(identity, {stage: trainer.ran[stage] for stage in planned})
+        record.identity, record.identity_parts = identity.digest, inputs.complete(identity)
+        return record
+
+    def _candidates(self) -> list[Candidate]:
+        return candidates(self.spec.features, self.spec.model)
+
+    def _planned_placements(self, workspace: Workspace) -> Placements:
+        # Only a GPU makes the choice of library depend on the size, so a finished CPU sweep never parses its data.
+        request, authors = self.spec.device, 0
+        if request == "auto" and devices.gpu_names():
+            authors = len(self.corpus or sources.load(self.spec.data, workspace.cache))
+        planned: Placements = defaultdict(set, tokenize={tokenize.STAGE.place(request, authors)})
+        for candidate in self._candidates():
+            planned["vectorize"].add(candidate.new_features().place(request, authors))
+            planned["fit"].add(candidate.new_model().place(request, authors))
+        return planned

@@ -1,0 +1,40 @@
+"""From the configs of one command to its specs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mbtibench.core.files import digest
+from mbtibench.runner.job import Job
+from mbtibench.runner.unused import refuse_unused
+from mbtibench.spec import compose
+from mbtibench.spec.compose import Config
+from mbtibench.spec.schema import Spec
+
+
+def plan(configs: Sequence[Config]) -> list[Spec]:
+    """Checked specs. Where they vary one model's settings, each is also scored on inner folds, to choose among them."""
+    specs = [Spec.from_config(config) for config in configs]
+    refuse_unused(specs, configs)
+    identities = [Job(spec).requested_identity() for spec in specs]
+    contests = [
+        digest(spec.data, spec.protocol.split_file, identity.rivals, identity.seeds)
+        for spec, identity in zip(specs, identities, strict=True)
+    ]
+    entries = defaultdict(set)
+    for contest, identity in zip(contests, identities, strict=True):
+        entries[contest].add(identity.entry)
+    return [
+        _validated(spec) if len(entries[contest]) > 1 else spec for spec, contest in zip(specs, contests, strict=True)
+    ]
+
+
+def spec_of(**keywords: object) -> Spec:
+    """The checked spec that Python keywords ask for."""
+    return plan([compose.from_keywords(**keywords)])[0]
+
+
+def _validated(spec: Spec) -> Spec:
+    if spec.protocol.validation_share or spec.experiment:  # it has validation rows, or sets its own protocol
+        return spec
+    return replace(spec, protocol=replace(spec.protocol, validate=True))

@@ -1,0 +1,125 @@
+"""Takes jobs to saved records. What has finished is skipped, and a failure is a result."""
+
+import os
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mbtibench.backend.devices import gpu_names
+from mbtibench.core.errors import InputError, JobError, UserError
+from mbtibench.core.files import digest, remove_abandoned
+from mbtibench.core.privacy import storable_reason
+from mbtibench.records import store
+from mbtibench.records.identity import Identity
+from mbtibench.records.record import Record
+from mbtibench.runner.executors import Executor, enforce
+from mbtibench.runner.job import Job
+from mbtibench.runner.workspace import Workspace
+
+
+class Listener:
+    """Hears of a runner's steps. This one ignores them."""
+
+    def before_new_job(self) -> None:
+        """The executor is getting ready, and no job is being timed."""
+
+    def after_job(self, record: Record, is_new: bool, done: int, total: int) -> None:
+        """A job has ended, or was found finished."""
+
+
+@dataclass
+class Runner:
+    executor: Executor
+    draw: store.Draw | None = None
+    listener: Listener = field(default_factory=Listener)
+    imports: Sequence[str] = ()  # modules that `draw` will need, for a worker to load ahead
+
+    def run(self, jobs: Sequence[Job]) -> list[Record]:
+        """A record for each job. Bad settings stop all before any starts, as does input that would fail all alike."""
+        for job in jobs:
+            job.check()
+        inputs = {digest(job.spec.data, job.spec.protocol.split_file, job.requested_identity().split) for job in jobs}
+        return self._run_each(jobs, stop_on=InputError if len(inputs) == 1 else None)
+
+    def run_or_raise(self, job: Job) -> Record:
+        """One job, whose failure is the caller's and leaves no record."""
+        job.check()
+        return self._run_each([job], stop_on=Exception)[0]
+
+    def _run_each(self, jobs: Sequence[Job], stop_on: type[Exception] | None) -> list[Record]:
+        records: list[Record] = []
+        for position, job in enumerate(jobs):
+            self.executor.workspace.progress("jobs", position, len(jobs))
+            identity, stored = job.requested_identity(), None
+            try:
+                identity = self._identify(job)
+                stored = _finished(job, identity)
+                record = stored or self._run_new(job, identity, coming=jobs[position:])
+            except Exception as error:
+                if stop_on and isinstance(error, stop_on):
+                    raise
+                record = record_failure(job.spec.config(), identity, error)
+            records.append(record)
+            self.listener.after_job(record, stored is None, len(records), len(jobs))
+        return records
+
+    def _identify(self, job: Job) -> Identity:
+        if gpu_names() and job.spec.device != "cpu":  # trying the GPU's libraries can crash, and takes its memory
+            return self.executor.call(job.identify)
+        return job.identify(self.executor.workspace)
+
+    def _run_new(self, job: Job, identity: Identity, coming: Sequence[Job]) -> Record:
+        self.executor.start(_imports(self.imports, coming))
+        self.listener.before_new_job()
+        return self.executor.call(partial(_perform_and_save, job, identity, self.draw), job.spec.limits)
+
+
+def record_failure(config: dict[str, Any], identity: Identity, error: Exception) -> Record:
+    """The record of a failed job. It is saved, unless it would take the place of a success."""
+    failure, output_dir = as_job_error(error), Path(config["output_dir"]).expanduser()
+    record = Record(config, identity.digest, identity, status="failed", error=failure.storable, started=time.time())
+    record.error_in_full = failure.in_full
+    with suppress(OSError):  # on a full disk the table still shows it
+        remove_abandoned(output_dir)
+        if store.load_success(output_dir, identity) is None:
+            store.save(record, output_dir)
+    return record
+
+
+def as_job_error(error: BaseException) -> JobError:
+    """Any error as a job's reason for failing. With MBTIBENCH_DEBUG set, its traceback is printed too."""
+    if isinstance(error, JobError):
+        return error
+    if os.environ.get("MBTIBENCH_DEBUG"):
+        traceback.print_exception(error)
+    in_full = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    return JobError(storable_reason(error), in_full)
+
+
+def _finished(job: Job, identity: Identity) -> Record | None:
+    if job.spec.force or not job.resumes:
+        return None
+    stored = store.load_success(job.spec.output_folder, identity)
+    return stored if stored and store.is_whole(stored) else None
+
+
+def _imports(own: Sequence[str], coming: Sequence[Job]) -> Iterator[str]:
+    """Lazily, since only a new worker reads it. torch takes seconds, and waits for a job that needs it."""
+    yield from own
+    yield from coming[0].libraries() | ({name for job in coming for name in job.libraries()} - {"torch"})
+
+
+def _perform_and_save(job: Job, identity: Identity, draw: store.Draw | None, workspace: Workspace) -> Record:
+    record = job.perform(workspace, identity)
+    # The supervisor looks only now and then, so a short peak can escape it.
+    enforce(job.spec.limits, record.seconds.get("total", 0), record.peak_memory_mb or 0)
+    if job.saves:
+        store.save(record, job.spec.output_folder, draw)
+    if job.resumes:
+        record.predictor = None  # a long sweep would otherwise hold every model
+    return record

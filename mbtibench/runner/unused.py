@@ -1,0 +1,89 @@
+"""Refuses a setting that would be recorded with a run and change nothing in it."""
+
+from collections.abc import Iterable, Sequence
+
+from mbtibench.core.errors import UserError
+from mbtibench.core.settings import flatten
+from mbtibench.data.files import PARQUET, SPREADSHEETS
+from mbtibench.pipeline.candidates import Candidate, candidates
+from mbtibench.spec import compose
+from mbtibench.spec.compose import Config
+from mbtibench.spec.groups import options
+from mbtibench.spec.schema import DEMO_SETTINGS, Spec
+
+Reasons = dict[str, str]  # a setting, and the condition under which it has no effect
+_WORD_STEPS = ("text.lowercase", "text.stem", "text.remove_stop_words")
+_OF_FILES = ("data.encoding", "data.text_column", "data.type_column", "data.author_column", "data.trait_columns")
+_SHARES = ("protocol.test_share", "protocol.validation_share")
+
+
+def refuse_unused(specs: Sequence[Spec], configs: Sequence[Config]) -> None:
+    """A setting that is not at its default must have an effect on one or more of a command's jobs."""
+    used, ignored = set[str](), Reasons()
+    for spec, config in zip(specs, configs, strict=True):
+        reasons = _data_reasons(spec)
+        if not spec.experiment:  # a study has its own models and protocol, and refuses others itself
+            reasons |= _model_reasons(spec) | _split_reasons(spec)
+        used |= flatten(config).keys() - reasons.keys()
+        ignored |= {name: reasons[name] for name in _not_as_in_their_files(config, reasons)}
+    for name, condition in ignored.items():
+        if name not in used:
+            raise no_effect(name, condition)
+
+
+def no_effect(name: str, condition: str) -> UserError:
+    """The error for a setting that would be ignored."""
+    return UserError(f"{name.removesuffix('.name')} has no effect {condition}; leave it out")
+
+
+def differing(config: Config, defaults: Config, names: Iterable[str]) -> list[str]:
+    """Of these dotted names, those that the config sets otherwise than the defaults do."""
+    given, usual = flatten(config), flatten(defaults)
+    return [name for name in names if name in given and given[name] != usual.get(name)]
+
+
+def _not_as_in_their_files(config: Config, names: Iterable[str]) -> list[str]:
+    chosen = {group: config[group].get("name") for group in ("data", "model", "features", "protocol")}
+    files = {group: name for group, name in chosen.items() if name in options(group)}
+    without_defaults = tuple(f"{group}." for group in ("model", "features") if group not in files)
+    comparable = [name for name in names if not name.startswith(without_defaults)]
+    return differing(config, compose.from_keywords(**files), comparable)
+
+
+def _data_reasons(spec: Spec) -> Reasons:
+    data = spec.data
+    if data.name == "demo":
+        return {} if data.test_path else dict.fromkeys(_OF_FILES, "without data.path")
+    reasons = {f"data.{name}": "on a file, since it describes the synthetic demo" for name in DEMO_SETTINGS}
+    paths = [path.lower() for path in (data.path, data.test_path) if path]
+    if paths and all(path.endswith(PARQUET + SPREADSHEETS) for path in paths):
+        reasons["data.encoding"] = "on Parquet files and workbooks"
+    if data.trait_columns:
+        reasons["data.type_column"] = "beside data.trait_columns"
+    return reasons
+
+
+def _model_reasons(spec: Spec) -> Reasons:
+    """The settings that none of a search's candidates uses."""
+    first, *others = map(_candidate_reasons, candidates(spec.features, spec.model))
+    return {name: condition for name, condition in first.items() if all(name in other for other in others)}
+
+
+def _candidate_reasons(candidate: Candidate) -> Reasons:
+    model, features = candidate.new_model(), candidate.new_features()
+    reasons = {f"model.{name}": condition for name, condition in model.unused_settings().items()}
+    reasons |= {f"features.{name}": condition for name, condition in features.unused_settings().items()}
+    if not features.reads_words:
+        reasons |= dict.fromkeys(_WORD_STEPS, "on these features, which split the masked text themselves")
+    return reasons
+
+
+def _split_reasons(spec: Spec) -> Reasons:
+    protocol = spec.protocol
+    if protocol.split_file:
+        return dict.fromkeys((*_SHARES, "protocol.folds"), "beside protocol.split_file")
+    by_protocol = {"kfold": _SHARES, "loo": (*_SHARES, "protocol.folds")}.get(protocol.name, ("protocol.folds",))
+    reasons = dict.fromkeys(by_protocol, f"under protocol={protocol.name}")
+    if spec.data.test_path:
+        reasons["protocol.test_share"] = "beside data.test_path"
+    return reasons

@@ -1,0 +1,164 @@
+"""The essay study's tables and figures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mbtibench.core.traits import AXES
+from mbtibench.evaluation.metrics import HEADLINE
+from mbtibench.records.record import Record
+from mbtibench.report import charts
+from mbtibench.report.blocks import Block, Caveat, Picture, Table
+from mbtibench.report.charts import MAJORITY, Bar, BarPanel
+from mbtibench.report.sections import boards, corpus
+from mbtibench.report.sections.inspection import pole_name
+from mbtibench.report.terminal import percent, with_interval
+from mbtibench.studies import published
+
+Rounds = dict[str, dict[str, Record]]  # who was kept, then the method
+EVERYONE, BAYES = "everyone", "naive Bayes, words"
+_NAMES = {"naive_bayes": "naive Bayes", "svm": "SVM", "good_turing": "Good-Turing", "witten_bell": "Witten-Bell"}
+
+
+def blocks(runs: Sequence[Record], measured: dict[str, Any]) -> list[Block]:
+    """The claims, the bars and the tables."""
+    rounds: Rounds = {}
+    for run in sorted(runs, key=lambda run: -run.task.clearest):
+        share = run.task.clearest
+        rounds.setdefault(EVERYONE if share == 1 else f"clearest {share * 100:g} %", {})[_method(run)] = run
+    found: list[Block] = [
+        f"Words are stemmed and stop words removed. {_protocol(runs[0])} Lidstone's constant and the SVM's kernel and "
+        "penalty are chosen inside each fold's training rows.",
+        Caveat(
+            "This is no replication: the 40 essays of Komisin and Guinn (2012) are not public, so their methods are "
+            f"applied to {corpus.name(runs[0])}. Their figures are shown for reference and are not comparable."
+        ),
+    ]
+    if not measured["has_clarity"]:
+        found.append(Caveat("The data has no clarity scores or soft labels, so the round on the clearest is left out."))
+    tables = [_score_table(rounds), _pole_table(rounds), _text_table(measured["poles"])]
+    return [*found, *_claims(rounds), _bars(rounds), *tables]
+
+
+def _method(run: Record) -> str:
+    parts = [_NAMES.get(run.model_name, run.model_name), run.features_label or "words"]
+    if (smoothing := run.config["model"].get("smoothing")) in _NAMES:
+        parts.append(_NAMES[smoothing])
+    return ", ".join(parts)
+
+
+def _protocol(run: Record) -> str:
+    protocol = run.config["protocol"]
+    if protocol.get("split_file") or protocol["name"] == "holdout":
+        return f"The test {run.unit} are those that your files name."
+    if protocol["name"] == "loo":
+        return "Each row is held out in turn, as in the study."
+    return (
+        f"Scores come from {protocol['folds']} folds, not from the study's leave-one-out, which costs a forest per "
+        "row; experiment.folds=loo asks for that."
+    )
+
+
+def _headline(run: Record) -> str:
+    return with_interval(run.metrics[HEADLINE], (run.metrics[f"{HEADLINE}_low"], run.metrics[f"{HEADLINE}_high"]))
+
+
+def _claims(rounds: Rounds) -> list[Block]:
+    methods = rounds.get(EVERYONE, {})
+    if BAYES not in methods:
+        return []
+    bayes = {name: run for name, run in methods.items() if run.model_name == "naive_bayes" and name != BAYES}
+    rivals = {
+        "Naive Bayes does better on words than on categories": {n: r for n, r in bayes.items() if r.features_label},
+        "Naive Bayes on words beats the SVMs": {n: r for n, r in methods.items() if r.model_name == "svm"},
+        "Lidstone is the best smoothing": {n: r for n, r in bayes.items() if not r.features_label},
+    }
+    pairs = [
+        (claim, (BAYES, methods[BAYES]), max(others.items(), key=lambda item: item[1].metrics[HEADLINE]))
+        for claim, others in rivals.items()
+        if others
+    ]
+    for name, kept in rounds.items():
+        if name != EVERYONE and BAYES in kept:
+            pairs.append(("Naive Bayes does better on the clearest", (name, kept[BAYES]), (EVERYONE, methods[BAYES])))
+    rows = [
+        [claim, _order(first[1], second[1]), *(f"{name}: {_headline(run)}" for name, run in (first, second))]
+        for claim, first, second in pairs
+    ]
+    caption = (
+        "The study's conclusions on this data, by mean macro-F1 in percent with 95 % intervals "
+        f"(majority: {percent(methods[BAYES].metrics[f'baseline/{HEADLINE}'])})."
+    )
+    return [Table("claims", caption, ("claim", "here", "said to be better", "best alternative"), rows)] if rows else []
+
+
+def _order(first: Record, second: Record) -> str:
+    worse, better = sorted((first, second), key=lambda run: run.metrics[HEADLINE])
+    if worse.metrics[HEADLINE] == better.metrics[HEADLINE]:
+        return "Equal"
+    overlap = better.metrics[f"{HEADLINE}_low"] <= worse.metrics[f"{HEADLINE}_high"]
+    return ("Yes" if better is first else "No") + (", but the intervals overlap" if overlap else "")
+
+
+def _bars(rounds: Rounds) -> Picture:
+    panels = []
+    for name, methods in rounds.items():
+        first = next(iter(methods.values()))
+        metrics = [f"{trait.name}/accuracy" for trait in first.traits]
+        series = {
+            method: [Bar(run.metrics[m], (run.metrics[f"{m}_low"], run.metrics[f"{m}_high"])) for m in metrics]
+            for method, run in methods.items()
+            if run.config["model"].get("smoothing") not in _NAMES
+        }
+        series[MAJORITY] = [Bar(first.metrics[f"baseline/{metric}"]) for metric in metrics]
+        groups = [f"{trait.name} (n = {sum(map(sum, first.confusion[trait.name]))})" for trait in first.traits]
+        panels.append(BarPanel(name.capitalize(), groups, series))
+    caption = f"Accuracy on each axis of {corpus.name(first)}. {boards.INTERVALS}"
+    return Picture("accuracy", caption, charts.bars(panels, "accuracy"))
+
+
+def _score_table(rounds: Rounds) -> Table:
+    rows = []
+    for name, methods in rounds.items():
+        first = next(iter(methods.values()))
+        metrics = [f"{trait.name}/accuracy" for trait in first.traits]
+        for method, run in methods.items():
+            rows.append([name, method, _headline(run), *(percent(run.metrics[metric]) for metric in metrics)])
+        rows.append([name, MAJORITY, *(percent(first.metrics[f"baseline/{m}"]) for m in (HEADLINE, *metrics))])
+    columns = [first.unit, "method", "mean macro-F1 [95%]", *(f"{trait.name} acc." for trait in first.traits)]
+    return Table("scores", "Each method's scores, in percent.", columns, rows)
+
+
+def _pole_table(rounds: Rounds) -> Table:
+    rows = []
+    for name, methods in rounds.items():
+        first = next(iter(methods.values()))
+        poles = [(trait.name, pole) for trait in first.traits for pole in trait.poles]
+        sources = [(method, run, "") for method, run in methods.items()] + [(MAJORITY, first, "baseline/")]
+        pairs: dict[str, list[Sequence[float]]] = {
+            method: [[run.metrics[f"{prefix}{t}/{m}_{pole}"] for m in ("recall", "precision")] for t, pole in poles]
+            for method, run, prefix in sources
+        }
+        if first.traits == AXES:
+            theirs = published.ESSAY_BAYES[EVERYONE if name == EVERYONE else "clearest"]
+            pairs[f"{BAYES} (published, on essays)"] = [theirs[pole] for _, pole in poles]
+        for method, values in pairs.items():
+            rows.append(
+                [name, method, *(f"{100 * recall:.0f} / {100 * precision:.0f}" for recall, precision in values)]
+            )
+    columns = [first.unit, "method", *(pole_name(*pole) for pole in poles)]
+    caption = "Recall / precision for each pole, in percent."
+    if first.traits == AXES:
+        caption += " The two published pairs of the last axis are taken to be J, then P."
+    return Table("poles", caption, columns, rows)
+
+
+def _text_table(statistics: dict[str, list[dict[str, Any]]]) -> Table:
+    rows = []
+    for stage, poles in statistics.items():
+        for pole in poles:
+            counts = [pole[name] for name in ("documents", "tokens", "distinct")]
+            ratios = [f"{count / counts[0]:.1f}" if counts[0] else "" for count in counts[1:]]
+            rows.append([stage, pole_name(pole["trait"], pole["pole"]), *map(str, counts), *ratios])
+    columns = ("stage", "pole", "documents", "tokens", "distinct words", "tokens / document", "distinct / documents")
+    caption = "Each pole's text, before and after stemming and the removal of stop words. A row is one document."
+    return Table("text", caption, columns, rows)

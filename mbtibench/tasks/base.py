@@ -1,0 +1,154 @@
+"""What every task provides.
+
+A *trait* is what a corpus labels, and a *target* is what a model is fitted to: the four axes are four targets under
+`task=axes`, and one under `task=types`. A model's *output* for some authors is shaped (authors, targets, classes).
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.errors import UserError
+from mbtibench.core.settings import Share
+from mbtibench.core.traits import Trait
+from mbtibench.evaluation.splits import Split
+
+Traits = tuple[Trait, ...]
+Totals = dict[str, np.ndarray]  # sums over authors, from which scores follow; those of several folds add up
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    names: list[str]
+    values: np.ndarray  # (authors, targets)
+    classes: int  # of each target
+    kept: np.ndarray  # (authors, targets): who counts on each
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """A row for each author of the corpus. An author's id is their position in it."""
+
+    labels: np.ndarray  # (authors, traits)
+    decisions: np.ndarray  # (authors, traits); -1 where the author was not scored
+    probabilities: np.ndarray  # (authors, traits), of label 1; NaN where there is none
+    folds: np.ndarray  # (authors,): the fold that held the author out, or -1
+    people: np.ndarray  # (authors,): the id of the first of each one's duplicates
+
+    @classmethod
+    def empty(cls, labels: np.ndarray) -> "Predictions":
+        """With nobody scored yet."""
+        decisions, probabilities = np.full(labels.shape, -1, np.int8), np.full(labels.shape, np.nan)
+        return cls(labels, decisions, probabilities, np.full(len(labels), -1), np.arange(len(labels)))
+
+
+@dataclass
+class Scores:
+    """What a task makes of a run's predictions. docs/runs.md describes each field."""
+
+    metrics: dict[str, float]
+    confusion: dict[str, list[list[int]]] = field(default_factory=dict)
+    one_class: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    """Fields are the settings of its file in conf/task."""
+
+    clearest: Share
+
+    description: ClassVar[str]  # of how its models work, for legends
+    decision_rule: ClassVar[str]  # why an answer need not be the likelier pole
+    suffix: ClassVar[str] = ""  # after a model's name, where tasks share a table
+    headline: ClassVar[str]  # the metric that ranks, and that searches and sweepers optimise
+    higher_is_better: ClassVar[bool] = True
+    worst_score: ClassVar[float]  # what a sweeper is told of a failed job
+    shown: ClassVar[dict[str, str]]  # the metrics of a ranked table, by their titles; the headline first
+
+    def merit(self, headline: float) -> float:
+        """The headline score, turned so that more is better."""
+        return headline if self.higher_is_better else -headline
+
+    def kept_authors(self, corpus: Corpus) -> np.ndarray:
+        """(authors, traits): the top share by clarity, rounded up. All who tie at the cut stay."""
+        if self.clearest == 1:
+            return np.ones(corpus.labels.shape, bool)
+        if corpus.clarity is None:
+            raise UserError(f"task.clearest needs clarity scores or soft labels, and {corpus.name} has neither")
+        count = max(1, math.ceil(round(self.clearest * len(corpus), 9)))
+        lowest_kept = np.sort(corpus.clarity, axis=0)[-count]
+        return corpus.clarity >= lowest_kept
+
+    # From a corpus to what models learn.
+
+    def suits(self, traits: Traits) -> bool:
+        """Whether a corpus with these traits can have this task."""
+        return True
+
+    @abstractmethod
+    def target_classes(self, traits: Traits) -> dict[str, Sequence[str]]:
+        """Each target's name, with the names of its classes."""
+
+    @abstractmethod
+    def targets(self, corpus: Corpus) -> Targets:
+        """What models are fitted to. Raises a UserError if the corpus does not suit the task."""
+
+    # From a model's output to answers.
+
+    @abstractmethod
+    def check(self, output: Any, shape: tuple[int, int, int]) -> np.ndarray:
+        """A model's output as an array, or a UserError if it is no answer to this task."""
+
+    @abstractmethod
+    def decide(self, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(authors, targets): the answers, given the model's `decision_weights`."""
+
+    @abstractmethod
+    def enter(
+        self, into: Predictions, rows: np.ndarray, targets: list[int], output: np.ndarray, weights: np.ndarray
+    ) -> None:
+        """Write the output for some authors and targets into the predictions of their traits."""
+
+    @abstractmethod
+    def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:
+        """From a linear model's `word_weights`: by trait, how much each feature speaks for its second pole."""
+
+    # From answers to scores.
+
+    @abstractmethod
+    def search_merit(self, truth: np.ndarray, answers: np.ndarray, classes: int) -> float:
+        """How good one target's held-out answers are; more is better."""
+
+    @abstractmethod
+    def score(self, predictions: Predictions, corpus: Corpus, split: Split) -> Scores:
+        """Every metric, with its interval and its baseline."""
+
+    @abstractmethod
+    def totals(self, predictions: Predictions, traits: Traits) -> Totals:
+        """For training and validation rows, where an author counts once in each fold."""
+
+    @abstractmethod
+    def score_totals(self, totals: Totals) -> dict[str, float]:
+        """The metrics that follow from totals."""
+
+    @abstractmethod
+    def resample(self, models: Sequence[Sequence[Predictions]], traits: Traits) -> list[dict[str, np.ndarray]]:
+        """From each model's predictions under each seed: its metrics on shared resamples of the people."""
+
+    # predictions.csv
+
+    @abstractmethod
+    def columns(self, predictions: Predictions, ids: np.ndarray, traits: Traits) -> dict[str, list[Any]]:
+        """These authors' cells."""
+
+    @abstractmethod
+    def from_columns(
+        self, columns: Mapping[str, list[str]], ids: np.ndarray, traits: Traits, authors: int
+    ) -> Predictions:
+        """The reverse of `columns`."""

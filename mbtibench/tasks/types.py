@@ -1,0 +1,48 @@
+"""`task=types`: one 16-way problem. The axes are read off the predicted type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.errors import UserError
+from mbtibench.core.traits import AXES, TYPE_LETTERS, TYPES, type_indices
+from mbtibench.tasks.base import Predictions, Targets, Traits
+from mbtibench.tasks.classification import Classification
+
+
+@dataclass(frozen=True)
+class Types(Classification):
+    description: ClassVar[str] = "one 16-way model"
+    decision_rule: ClassVar[str] = "it is read off the likeliest type"
+    suffix: ClassVar[str] = " (16-way)"
+
+    def __post_init__(self) -> None:
+        if self.clearest < 1:
+            raise UserError("task.clearest keeps different authors on each axis, so it needs task=axes")
+
+    def suits(self, traits: Traits) -> bool:
+        return traits == AXES
+
+    def target_classes(self, traits: Traits) -> dict[str, Sequence[str]]:
+        return {"type": TYPES}
+
+    def targets(self, corpus: Corpus) -> Targets:
+        if not self.suits(corpus.traits):
+            raise UserError(f"task=types needs the four MBTI axes, and {corpus.name} has other traits; use task=axes")
+        return Targets(["type"], type_indices(corpus.labels)[:, None], len(TYPES), np.ones((len(corpus), 1), bool))
+
+    def enter(
+        self, into: Predictions, rows: np.ndarray, targets: list[int], output: np.ndarray, weights: np.ndarray
+    ) -> None:
+        into.probabilities[rows] = output[:, 0] @ TYPE_LETTERS  # the sum over the types with each second pole
+        into.decisions[rows] = TYPE_LETTERS[self.decide(output, weights)[:, 0]]
+
+    def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:
+        signs = 2 * TYPE_LETTERS - 1
+        return dict(enumerate((word_weights[:, 0] @ signs).T))
+
+
+TASK = Types

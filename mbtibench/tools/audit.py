@@ -1,0 +1,92 @@
+"""How much of a corpus's signal is a leak, and how much of it is repeated."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy import sparse
+
+from mbtibench.core.arrays import as_numpy
+from mbtibench.core.corpus import Corpus
+from mbtibench.core.tokens import Tokens
+from mbtibench.core.traits import TYPE_LETTERS, TYPES, type_indices
+from mbtibench.data import duplicates, two_files
+from mbtibench.evaluation import metrics
+from mbtibench.runner.job import Job
+from mbtibench.runner.plan import spec_of
+from mbtibench.runner.runner import Runner
+from mbtibench.spec.schema import MaskLevel
+from mbtibench.text import mask
+from mbtibench.text.tokenize import tokenize
+
+FOLDS = 5
+FIXED_MODEL = {"name": "logistic", "C": 1.0, "balanced": True}
+
+
+def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, device: str) -> dict[str, Any]:
+    """Class shares, duplicates, what each masking level leaves, and who of `other` is here too."""
+    cache = runner.executor.workspace.cache
+    corpus.require_labels()
+    matches = duplicates.find_matches(corpus)
+    groups = duplicates.duplicate_groups(corpus, cache)
+    people = len(np.unique(groups))
+    report: dict[str, Any] = {
+        "name": corpus.name,
+        "authors": len(corpus),
+        "unit": corpus.unit,
+        "posts": len(corpus.posts),
+        "notes": list(corpus.notes),
+        "pole_shares": {
+            t.name: dict(zip(t.poles, (1 - s, s), strict=True))
+            for t, s in zip(corpus.traits, corpus.labels.mean(axis=0).tolist(), strict=True)
+        },
+        "exact_duplicates": matches.exact.tolist(),
+        "near_duplicates": matches.near.tolist(),
+        "duplicates_with_other_labels": int((corpus.labels != corpus.labels[groups]).any(axis=1).sum()),
+        "masks": {
+            level: _mask_report(corpus, level, people, runner, seed=seed, device=device)
+            for level in get_args(MaskLevel)[::-1]
+        },
+    }
+    if corpus.has_types:
+        counts = np.bincount(type_indices(corpus.labels), minlength=len(TYPES))
+        report["type_counts"] = dict(zip(TYPES, counts.tolist(), strict=True))
+    if other is not None:  # only its text and names matter here
+        text_only = replace(other, traits=corpus.traits, labels=np.zeros((len(other), len(corpus.traits)), np.int8))
+        shared = two_files.shared_authors(corpus, other, two_files.join(corpus, text_only), cache)
+        report["overlap"] = {"name": other.name, "authors": len(other), "unit": other.unit, "shared": shared.tolist()}
+    return report
+
+
+def _mask_report(corpus: Corpus, level: str, people: int, runner: Runner, **settings: Any) -> dict[str, Any]:
+    protocol = {"name": "kfold", "folds": FOLDS}
+    spec = spec_of(data="file", model=FIXED_MODEL, text={"mask": level}, protocol=protocol, **settings)
+    tokens = tokenize(corpus, spec.text, runner.executor.workspace.cache)
+    patterns = [mask.CODE, rf"\b(?:{mask.TRAIT_WORD})\b"]
+    suspects = np.flatnonzero(_matching(tokens, str(mask.suspect_pattern("strict", False))))
+    jargon = np.zeros(len(tokens.chunks), bool)
+    jargon[suspects] = [mask.mask(c, "strict") != c for c in tokens.chunks.take(suspects).to_pylist()]
+    found = _per_author(tokens, [*(_matching(tokens, pattern) for pattern in patterns), jargon]) > 0
+    report: dict[str, Any] = dict(
+        zip(("type_codes", "trait_words", "jargon"), found.mean(axis=0).tolist(), strict=True)
+    )
+
+    if corpus.has_types:
+        types, mentions = type_indices(corpus.labels), _per_author(tokens, [_matching(tokens, code) for code in TYPES])
+        report["own_type"] = float((mentions[np.arange(len(types)), types] > 0).mean())
+        # The rule: the type that an author mentions most. Ties, and no mention at all, go to the commoner type.
+        guesses = (mentions + np.bincount(types, minlength=len(TYPES)) / (len(types) + 1)).argmax(axis=1)
+        outcomes = metrics.outcomes(corpus.traits, corpus.labels, TYPE_LETTERS[guesses])
+        report["mention_rule"] = metrics.decision_scores(corpus.traits, outcomes)
+    if people >= FOLDS and len(tokens.words):
+        report["linear_model"] = runner.run_or_raise(Job(spec, corpus, saves=False, resumes=False)).metrics
+    return report
+
+
+def _matching(tokens: Tokens, pattern: str) -> np.ndarray:
+    return as_numpy(pc.match_substring_regex(tokens.chunks, pattern, ignore_case=True))
+
+
+def _per_author(tokens: Tokens, per_chunk: list[np.ndarray]) -> np.ndarray:
+    return tokens.per_author(sparse.csr_matrix(np.stack(per_chunk, axis=1), dtype=np.float32)).toarray()

@@ -1,0 +1,95 @@
+"""Scores predictions that were made elsewhere, as a job like any other."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mbtibench.core.errors import UserError
+from mbtibench.core.files import path_digest
+from mbtibench.data.files import Table, existing_file, read_table
+from mbtibench.records.identity import Identity
+from mbtibench.records.record import Record
+from mbtibench.runner import provenance
+from mbtibench.runner.evaluate import enter_scores
+from mbtibench.runner.folds import read_ids
+from mbtibench.runner.inputs import Inputs, prepare
+from mbtibench.runner.job import Job
+from mbtibench.runner.workspace import Workspace
+from mbtibench.tasks import task_of
+from mbtibench.tasks.base import Predictions
+from mbtibench.text.mask import MASK_VERSION
+from mbtibench.tools import answers
+from mbtibench.tools.export import fingerprint
+
+
+class Export(NamedTuple):
+    """The export that a file answers."""
+
+    mask_version: int | None  # None if the file has no fingerprint
+    authors: np.ndarray  # whom each of its ids stands for
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoreJob(Job):
+    path: Path
+    name: str | None = None  # in the table; by default the file's
+    column: str | None = None
+    resumes: bool = False  # only the file's fingerprint tells which masking its identity has
+
+    def perform(self, workspace: Workspace, identity: Identity) -> Record:
+        """Read the file and score it."""
+        inputs = prepare(self.spec, workspace.cache, self.corpus)
+        table = read_table(
+            self.path, lambda cells: "id" in cells and len(cells) > 1, "an id column and the predictions"
+        )
+        export = _answered_export(table, inputs)
+        config, version = self._config(export), export.mask_version or MASK_VERSION
+        identity = replace(Identity.from_config(config, version), files=identity.files, code=provenance.code())
+        record = Record(config, identity.digest, inputs.complete(identity), started=time.time())
+        record.versions["mask"] = str(version)
+        enter_scores(record, self._predictions(table, export, inputs), inputs)
+        return record
+
+    def _config(self, export: Export) -> dict[str, Any]:
+        config = {group: values for group, values in self.spec.config().items() if group != "features"}
+        config["model"] = {"name": self.name or self.path.stem, "file": path_digest(existing_file(self.path))[:12]}
+        if self.column:
+            config["model"]["column"] = self.column
+        if export.mask_version is None:
+            config["text"] = {"mask": "unknown"}
+        return config
+
+    def _predictions(self, table: Table, export: Export, inputs: Inputs) -> Predictions:
+        corpus, is_tested = inputs.corpus, inputs.split.held_out_by[export.authors] >= 0
+        try:
+            ids = export.authors[read_ids(table, np.flatnonzero(is_tested))]
+        except UserError as error:
+            raise UserError(f"{error}. Expected are the test authors of protocol={self.spec.protocol.name}") from None
+        predictions = Predictions.empty(corpus.labels)
+        predictions.decisions[ids] = answers.read_decisions(table, corpus, corpus.labels[ids], self.column)
+        predictions.probabilities[ids] = answers.read_probabilities(table, corpus)
+        is_left_out = ~task_of(self.spec.task).kept_authors(corpus)
+        predictions.decisions[is_left_out], predictions.probabilities[is_left_out] = -1, np.nan
+        return predictions
+
+
+def _answered_export(table: Table, inputs: Inputs) -> Export:
+    corpus, text, folds = inputs.corpus, inputs.spec.text, inputs.split.folds
+    marks = set(table.texts("fingerprint")) - {""} if "fingerprint" in table.columns else set()
+    everyone = np.arange(len(corpus))
+    if not marks:
+        return Export(None, everyone)
+    if marks == {fingerprint(corpus, text, folds)}:
+        return Export(MASK_VERSION, everyone)
+    # Exports of version 1 numbered the authors anew after leaving some out of a test file.
+    kept = np.delete(everyone, list(corpus.left_out))
+    renumbered = [replace(fold, test=np.searchsorted(kept, fold.test)) for fold in folds]
+    if marks == {fingerprint(corpus.subset(kept), text, renumbered, version=1)}:
+        return Export(1, kept)
+    raise UserError(
+        f"{table.file_name}: its fingerprint is of other data, masking or splits; "
+        "give `score` the same file and settings that `export` had"
+    )
