@@ -48,7 +48,7 @@ class Commentary(Listener):
             say(f"Running on the CPU: {reason}.")
             self.fallbacks_told.add(reason)
         if self.view and record.folder:
-            self.view.update(only=record.folder)
+            self.view.update(only=record)
 
     def _outcome(self, record: Record, is_new: bool) -> str:
         name = record.folder.name if record.folder else record.model_name

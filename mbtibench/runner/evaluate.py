@@ -1,5 +1,6 @@
 """Fits and predicts every fold of a job, and has the task score the pooled predictions."""
 
+import hashlib
 from dataclasses import replace
 
 import numpy as np
@@ -155,4 +156,6 @@ class Evaluation:
         people, tokens = self.split.people, self.inputs.tokens
         if self.corpus.unit == "posts":
             _, people = np.unique(self.corpus.labels, axis=0, return_inverse=True)
-        return tokens.words.filter(as_arrow(tokens.users(people) < 2))
+        key = tokens.key + hashlib.sha256(people.tobytes()).hexdigest()
+        users = tokens.cache.in_memory("users of words", key, lambda: tokens.users(people), keep=1)
+        return tokens.words.filter(as_arrow(users < 2))

@@ -42,12 +42,17 @@ def differing(config: Config, defaults: Config, names: Iterable[str]) -> list[st
     return [name for name in names if name in given and given[name] != usual.get(name)]
 
 
-def _not_as_in_their_files(config: Config, names: Iterable[str]) -> list[str]:
-    chosen = {group: config[group].get("name") for group in ("data", "model", "features", "protocol")}
-    files = {group: name for group, name in chosen.items() if name in options(group)}
-    without_defaults = tuple(f"{group}." for group in ("model", "features") if group not in files)
-    comparable = [name for name in names if not name.startswith(without_defaults)]
-    return differing(config, compose.from_keywords(**files), comparable)
+def _not_as_in_their_files(config: Config, names: Reasons) -> list[str]:
+    """Each group's defaults are composed apart, so that the jobs of a sweep share them."""
+    given, found = flatten(config), []
+    for group in ("data", "text", "model", "features", "protocol"):
+        own = [name for name in names if name.startswith(f"{group}.") and given.get(name) is not None]
+        file = config[group].get("name")
+        if not own or (group in ("model", "features") and file not in options(group)):  # a class without defaults
+            continue
+        choice = {group: file} if file in options(group) else {}
+        found += differing(config, compose.from_keywords(**choice), own)
+    return found
 
 
 def _data_reasons(spec: Spec) -> Reasons:

@@ -9,6 +9,7 @@ from mbtibench.core.display import warn
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest, path_digest
 from mbtibench.records import report_folder, store
+from mbtibench.records.record import Record
 from mbtibench.tracking import server
 from mbtibench.tracking.logger import Logger
 
@@ -28,8 +29,8 @@ class MlflowView:
             self._is_loaded = True
             server.load_ahead(self.output_dir)
 
-    def update(self, only: Path | None = None) -> None:
-        """Log one run's folder, or all that MLflow lacks."""
+    def update(self, only: Record | None = None) -> None:
+        """Log one saved run, or all that MLflow lacks."""
         if not self._works or not self.output_dir.is_dir():
             return
         try:
@@ -44,7 +45,7 @@ class MlflowView:
             warn(message)
 
 
-def sync(output_dir: Path, *, warn: Callable[[str], None], only: Path | None = None, recheck: bool = False) -> int:
+def sync(output_dir: Path, *, warn: Callable[[str], None], only: Record | None = None, recheck: bool = False) -> int:
     """Log the runs and the report that MLflow lacks, and return how many. `recheck` asks MLflow, not the ledger."""
     # The lock also keeps processes from racing to create the store.
     with server.reporting_errors(), FileLock(output_dir / ".mlflow.lock"):
@@ -52,9 +53,7 @@ def sync(output_dir: Path, *, warn: Callable[[str], None], only: Path | None = N
         if server.lacks_store(output_dir):
             ledger.unlink(missing_ok=True)
         known = set(ledger.read_text().split()) if ledger.exists() and not recheck else set()
-        files = [folder / store.RESULT for folder in store.run_folders(only or output_dir)]
-        if not only:
-            files += [file for file in report_folder.our_files(output_dir) if file.suffix == ".html"]
+        files = [only.folder / store.RESULT] if only and only.folder else _results_and_pages(output_dir)
         marks = {file: digest(server.tracking_uri(output_dir), path_digest(file)) for file in files}
         pending = [file for file in files if marks[file] not in known]
         if not pending:
@@ -62,12 +61,18 @@ def sync(output_dir: Path, *, warn: Callable[[str], None], only: Path | None = N
         logger, added = Logger(output_dir), 0
         for file in pending:
             try:
-                added += (
-                    logger.log_run(store.load(file.parent)) if file.name == store.RESULT else logger.log_report(file)
-                )
+                if file.name == store.RESULT:
+                    added += logger.log_run(only or store.load(file.parent))
+                else:
+                    added += logger.log_report(file)
             except UserError as error:
                 warn(str(error))
                 continue
             with ledger.open("a") as lines:
                 lines.write(f"\n{marks[file]}")
         return added
+
+
+def _results_and_pages(output_dir: Path) -> list[Path]:
+    results = [folder / store.RESULT for folder in store.run_folders(output_dir)]
+    return results + [file for file in report_folder.our_files(output_dir) if file.suffix == ".html"]
