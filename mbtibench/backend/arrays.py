@@ -11,14 +11,17 @@ Array = Any  # a dense or CSR matrix, on either device
 
 
 def is_on_gpu(array: Array) -> bool:
+    """Whether it is CuPy's, dense or sparse."""
     return type(array).__module__.startswith("cupy")
 
 
 def is_sparse(array: Array) -> bool:
+    """Whether it is a sparse matrix, on either device."""
     return hasattr(array, "nnz")
 
 
 def array_module(array: Array) -> Any:
+    """NumPy or CuPy, whichever the array belongs to."""
     if is_on_gpu(array):
         import cupy
 
@@ -27,6 +30,7 @@ def array_module(array: Array) -> Any:
 
 
 def sparse_module(array: Array) -> Any:
+    """SciPy's or CuPy's sparse module, whichever the array belongs to."""
     if is_on_gpu(array):
         import cupyx.scipy.sparse
 
@@ -35,10 +39,12 @@ def sparse_module(array: Array) -> Any:
 
 
 def to_host(array: Array) -> Array:
+    """The array in main memory, fetched from the GPU if need be."""
     return array.get() if is_on_gpu(array) else array
 
 
 def to_device(array: Array, placement: Placement) -> Array:
+    """The array where the placement's work will read it."""
     if not placement.on_gpu or placement.library == "torch":  # torch moves its own tensors, and CuPy may be absent
         return to_host(array)
     import cupy
@@ -48,4 +54,5 @@ def to_device(array: Array, placement: Placement) -> Array:
 
 
 def dense(array: Array) -> Array:
+    """With every zero stored, on the same device."""
     return array.toarray() if is_sparse(array) else array

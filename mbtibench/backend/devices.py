@@ -20,6 +20,8 @@ NO_GPU_VERSION = "this stage has no GPU version"
 
 @dataclass(frozen=True)
 class Placement:
+    """Where a stage runs, and why."""
+
     device: Literal["cpu", "cuda"]
     library: str  # a module's name
     reason: str = ""
@@ -41,6 +43,7 @@ class Stage:
     gpu_from_authors: int = 0  # below this size `auto` stays on the CPU, since starting the GPU takes longer
 
     def place(self, request: Request, authors: int) -> Placement:
+        """The GPU if it is asked for or pays at this size, and works; otherwise the CPU, with the reason."""
         if request == "cpu":
             return Placement("cpu", self.cpu, "device=cpu")
         if self.gpu is None:
@@ -72,6 +75,7 @@ def _first_line(error: Exception) -> str:
 
 
 def require(request: Request) -> None:
+    """Raise a UserError if a GPU is demanded and there is none."""
     if request == "cuda" and not gpu_names():
         raise UserError("device=cuda, but no CUDA GPU was found; use device=auto, or run `mbtibench doctor`")
 

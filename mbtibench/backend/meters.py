@@ -22,6 +22,7 @@ class Stopwatch:
 
     @contextmanager
     def stage(self, name: str, on_gpu: bool = False) -> Iterator[None]:
+        """Add a block's time to a stage."""
         if on_gpu:
             wait_for_gpu()  # work queued earlier belongs to the stage before
         started, counted = time.perf_counter(), sum(self.seconds.values())

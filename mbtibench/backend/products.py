@@ -49,11 +49,13 @@ class Multiplier:
         self._starts = np.cumsum([0] + [shard.shape[0] for shard in self._shards]).tolist()
 
     def times(self, right: Array) -> Array:
+        """x @ the argument."""
         if len(self._shards) == 1:
             return self._shards[0] @ right
         return np.vstack(in_threads(lambda shard: shard @ right, self._shards))
 
     def transposed_times(self, right: Array) -> Array:
+        """x.T @ the argument."""
         if len(self._shards) == 1:
             return self._shards[0].T @ right
         parts = zip(self._shards, pairwise(self._starts), strict=True)

@@ -32,6 +32,8 @@ def runner_with(worker: Worker, listener: Listener) -> Runner:
 
 @dataclass
 class Commentary(Listener):
+    """Prints each job's outcome, and keeps MLflow up to date."""
+
     view: MlflowView | None = None
     is_logged: bool = False  # whether what is printed may be kept in a file, where it must not quote the data
     fallbacks_told: set[str] = field(default_factory=set)

@@ -12,6 +12,7 @@ from mbtibench.core.errors import UserError
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each of these ranges starts when they lie end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
@@ -40,6 +41,7 @@ def as_arrow(numbers: np.ndarray) -> pa.Array:
 
 
 def positions_in(values: pa.Array, table: pa.Array, missing: int) -> np.ndarray:
+    """Each value's position in the table, or `missing`."""
     return as_numpy(pc.index_in(values, table).fill_null(as_arrow(np.array([missing], np.int32))[0]))
 
 
@@ -58,6 +60,7 @@ def string_bytes(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
+    """Write NumPy's and Arrow's arrays into a folder, by name."""
     folder.mkdir(parents=True, exist_ok=True)
     numeric = {name: np.asarray(value) for name, value in arrays.items() if not isinstance(value, pa.Array)}
     for name in (name for name, array in numeric.items() if array.dtype.hasobject):
@@ -70,6 +73,7 @@ def save_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
 
 
 def load_arrays(folder: Path) -> dict[str, Any]:
+    """The reverse of `save_arrays`."""
     with np.load(folder / "arrays.npz", allow_pickle=False) as archive:
         arrays = dict(archive)
     for path in folder.glob("*.arrow"):
@@ -82,7 +86,9 @@ class Fitted:
     """Saves and loads the attributes whose names end in an underscore, which must be arrays."""
 
     def save(self, folder: Path) -> None:
+        """Write what was learnt into a folder."""
         save_arrays(folder, {name: value for name, value in vars(self).items() if name.endswith("_")})
 
     def load(self, folder: Path) -> None:
+        """Read what `save` wrote."""
         vars(self).update({name: value for name, value in load_arrays(folder).items() if name.endswith("_")})

@@ -15,6 +15,8 @@ from mbtibench.core.traits import AXES, Trait
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """An author's id is their position in it."""
+
     posts: pa.LargeStringArray  # every post, author by author
     post_offsets: np.ndarray  # (authors + 1,): author i wrote posts[post_offsets[i]:post_offsets[i + 1]]
     labels: np.ndarray  # (authors, traits) of 0 and 1
@@ -38,12 +40,14 @@ class Corpus:
         return self.traits == AXES
 
     def require_labels(self) -> None:
+        """Raise a UserError if there is nothing to score against."""
         if not self.traits:
             raise UserError(
                 "this corpus has no labels to score against; give each author's type: from_texts(texts, types)"
             )
 
     def subset(self, authors: np.ndarray) -> "Corpus":
+        """These authors, in this order, numbered anew."""
         posts, offsets = select_ranges(self.post_offsets, authors)
         return replace(
             self,

@@ -13,14 +13,17 @@ def printable(text: object) -> str:
 
 
 def some_ids(ids: Sequence[object], shown: int = 20) -> str:
+    """The first few, for a message."""
     return ", ".join(map(str, [*ids[:shown], "..."] if len(ids) > shown else ids))
 
 
 def say(message: str) -> None:
+    """Print to standard error, with control characters spelled out."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
+    """`say`, as a warning."""
     say(f"Warning: {message}")
 
 

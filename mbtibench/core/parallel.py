@@ -16,11 +16,16 @@ def threads() -> int:
     return pa.cpu_count()
 
 
+def in_turn(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`in_threads` without the threads, for work that they would not speed up."""
+    return list(map(function, items))
+
+
 def in_threads(function: Callable[[T], R], items: Iterable[T], stopped: Event | None = None) -> list[R]:
     """`stopped` is set on Ctrl-C or an error, for long work that should then give up."""
     items = list(items)
     if min(len(items), threads()) < 2:
-        return list(map(function, items))
+        return in_turn(function, items)
     pool = ThreadPoolExecutor(threads())
     try:
         return list(pool.map(function, items))

@@ -40,6 +40,7 @@ def _is_known(piece: str, known: set[str]) -> bool:
 
 
 def hashed(word: str) -> str:
+    """What is saved in place of a private word."""
     return HIDDEN + hashlib.blake2s(word.encode(), digest_size=8).hexdigest()
 
 

@@ -19,6 +19,8 @@ CHUNKS_AT_ONCE = (50_000, 250_000)  # the least that is worth a thread, and the 
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
+    """The masked text of every author, as numbered chunks and words."""
+
     key: str  # identifies the text and every step applied to it
     masked_key: str  # identifies the text and its masking alone
     chunks: pa.LargeStringArray  # each distinct chunk, masked, with its case and punctuation

@@ -8,6 +8,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Trait:
+    """A label with two poles."""
+
     name: str
     poles: tuple[str, str]  # the names of label 0 and label 1
 

@@ -16,6 +16,7 @@ _SHAPE = re.compile(
 
 
 def read_rows(text: io.TextIOWrapper, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's number and cells, from the start of the text."""
     csv.field_size_limit(2**31 - 1)
     text.seek(0)
     number, doubtful_row, has_line_breaks = 0, None, False

@@ -36,6 +36,7 @@ class Matches:
 
 
 def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
+    """The pairs of authors whose text is the same, or who share this much of the shorter one's."""
     data, starts = corpus.author_bytes
     author_bits = np.uint64(len(corpus).bit_length())
 
@@ -47,7 +48,7 @@ def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
         keys = np.sort(hashes >> author_bits << author_bits | (first + owners).astype(np.uint64))
         keys = keys[_starts_of_runs(keys)]
         sizes = np.bincount(_low_bits(keys, author_bits) - first, minlength=len(texts))
-        return [text and hashlib.sha256(text).digest() for text in texts], keys, sizes
+        return [hashlib.sha256(text).digest() if text else b"" for text in texts], keys, sizes
 
     digests, batches, counts = zip(*in_threads(read, range(0, len(corpus), AUTHORS_AT_ONCE)), strict=True)
     first_with: dict[bytes, int] = {}

@@ -30,29 +30,36 @@ IsHeader = Callable[[list[str]], bool]
 
 @dataclass(frozen=True)
 class Table:
+    """A file's rows below its header, column by column."""
+
     file_name: str
     columns: dict[str, list[Any]]  # by lower-cased name
     row_numbers: list[int]
     notes: tuple[str, ...] = ()
 
     def texts(self, column: str) -> list[str]:
+        """A column's cells as trimmed text."""
         return [as_text(cell).strip() for cell in self.columns[column]]
 
     def error(self, row: int, problem: str) -> UserError:
+        """An error that names the file, and the row as a spreadsheet would number it."""
         return UserError(f"{self.file_name}, row {self.row_numbers[row]}: {problem}")
 
 
 def as_text(cell: Any) -> str:
+    """A cell of any format as text; a missing one is empty."""
     if isinstance(cell, float) and (cell.is_integer() or math.isnan(cell)):  # spreadsheets hold 1 as 1.0
         return "" if math.isnan(cell) else str(int(cell))
     return "" if cell is None else cell.decode() if isinstance(cell, bytes) else str(cell)
 
 
 def column_key(name: Any) -> str:
+    """A column's name as a table knows it."""
     return as_text(name).strip().lower()
 
 
 def existing_file(path: str | Path) -> Path:
+    """The path, or a UserError if it is no file."""
     file = Path(path).expanduser()
     if not file.is_file():
         raise UserError(f"{path} is a folder, not a file" if file.is_dir() else f"no such file: {path}")
@@ -60,6 +67,7 @@ def existing_file(path: str | Path) -> Path:
 
 
 def read_text(path: Path) -> str:
+    """A whole text file, in whatever encoding it has."""
     return open_text(path.read_bytes(), path.name).read()
 
 

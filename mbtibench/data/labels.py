@@ -19,6 +19,7 @@ _TYPE = re.compile(f"({'|'.join(TYPES)})(?:[- ]?[AT])?", re.IGNORECASE)
 
 
 def named_column(table: Table, name: str, setting: str) -> str:
+    """The column that a setting names, or a UserError that lists the others."""
     if column_key(name) not in table.columns:
         raise UserError(f"{setting}: {table.file_name} has no column {name!r}; it has {list(table.columns)[:20]}")
     return column_key(name)
@@ -87,6 +88,7 @@ def describe_choice(table: Table, traits: tuple[Trait, ...]) -> str:
 
 
 def read_types(table: Table, column: str) -> np.ndarray:
+    """(rows, 4) labels from a column of type codes."""
     indices = []
     for row, cell in enumerate(table.texts(column)):
         if not (match := _TYPE.fullmatch(cell)):
@@ -105,11 +107,13 @@ def read_axes(table: Table, columns: list[str]) -> np.ndarray:
 
 
 def pole_spellings(trait: Trait) -> dict[str, int]:
+    """The label of each lower-cased way to write a pole."""
     # On an axis, 0 and 1 are refused: files differ on which letter is which.
     return _YES_NO if trait.poles == ("no", "yes") else {pole.lower(): i for i, pole in enumerate(trait.poles)}
 
 
 def read_poles(table: Table, column: str, trait: Trait) -> np.ndarray:
+    """One trait's labels. Any other cell is an error that names its row."""
     values, cells = pole_spellings(trait), table.texts(column)
     for row, cell in enumerate(cells):
         if cell.lower() not in values:
@@ -118,6 +122,7 @@ def read_poles(table: Table, column: str, trait: Trait) -> np.ndarray:
 
 
 def read_numbers(table: Table, column: str, highest: float) -> np.ndarray:
+    """A column of numbers from 0 to `highest`, with a decimal point or comma."""
     numbers = np.empty(len(table.row_numbers))
     for row, cell in enumerate(table.texts(column)):
         try:
@@ -148,6 +153,7 @@ def read_soft_labels(table: Table, labels: np.ndarray) -> np.ndarray | None:
 
 
 def read_clarity(table: Table, soft_labels: np.ndarray | None) -> np.ndarray | None:
+    """(rows, 4) from the clarity columns, or else from the soft labels."""
     if columns := axis_columns(table.columns, "clarity"):
         return np.stack([read_numbers(table, name, MAX_CLARITY) for name in columns], axis=1)
     return None if soft_labels is None else (np.abs(soft_labels - 0.5) * 2 * MAX_CLARITY).round(9)

@@ -25,16 +25,21 @@ UNGROUPED = "rows look like single posts, and authors could not be kept apart; d
 
 
 class Reading(NamedTuple):
+    """A corpus, with what is needed to compare its authors with another file's."""
+
     corpus: Corpus
     author_column: str | None
     possible_names: dict[str, list[str]]  # by column, a cell per author: that column, or else all but the text
 
 
 def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = True) -> Corpus:
+    """The corpus in a file. Bad input raises a UserError that names its cause."""
     return read_file(path, settings, labelled=labelled).corpus
 
 
 def read_file(path: str | Path, settings: DataSettings, *, labelled: bool = True) -> Reading:
+    """`read_corpus`, with the columns that may name the authors."""
+
     def is_header(cells: list[str]) -> bool:
         # A title that reads "Posts" is no header: a labelled file has two columns or more.
         return bool(text_candidates(cells, settings.text_column)) and sum(map(bool, cells)) > labelled

@@ -51,6 +51,7 @@ def text_candidates(header: Iterable[str], named: Named) -> dict[str, list[str]]
 
 
 def text_columns(table: Table, named: Named) -> list[str]:
+    """The columns that hold the text, or a UserError if that is ambiguous."""
     found = text_candidates(table.columns, named)
     if not named:
         found = _with_prose(table, found)

@@ -31,6 +31,7 @@ def trait_columns(names: Iterable[str]) -> list[str]:
 
 
 def is_demographic(name: str) -> bool:
+    """Whether a column is named for sex or gender."""
     return bool(_DEMOGRAPHIC.search(_words(name)))
 
 

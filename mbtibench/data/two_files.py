@@ -51,6 +51,8 @@ def shared_authors(first: Corpus, second: Corpus, joined: Corpus, cache: Cache) 
 
 
 def join(first: Corpus, second: Corpus) -> Corpus:
+    """The second corpus's authors after the first one's. Their traits must be the same."""
+
     def stacked(name: str) -> np.ndarray | None:
         parts = [getattr(first, name), getattr(second, name)]
         return None if any(part is None for part in parts) else np.concatenate(parts)
@@ -70,15 +72,16 @@ def join(first: Corpus, second: Corpus) -> Corpus:
 
 def _columns_in_common(first: Reading, second: Reading) -> dict[str, list[str]]:
     """Each unexplained column, end to end with the other file's column that shares the most values with it."""
-    values = [
-        {name: set(map(name_key, cells)) for name, cells in each.possible_names.items()} for each in (first, second)
-    ]
+    second_values = {name: set(map(name_key, cells)) for name, cells in second.possible_names.items()}
     joined = {}
-    for name, own in values[0].items() if values[1] else ():
-        shared = {other: (len(own & theirs), other == name) for other, theirs in values[1].items()}
-        other = max(shared, key=shared.__getitem__)
-        if shared[other][0]:
-            joined[other if first.author_column else name] = first.possible_names[name] + second.possible_names[other]
+    for name, cells in first.possible_names.items():
+        values = set(map(name_key, cells))
+        shared = {other: len(values & theirs) for other, theirs in second_values.items()}
+        if not any(shared.values()):
+            continue
+        closest = max(shared, key=lambda other: (shared[other], other == name))
+        unexplained = closest if first.author_column else name
+        joined[unexplained] = cells + second.possible_names[closest]
     return joined
 
 

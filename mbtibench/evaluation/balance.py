@@ -44,6 +44,7 @@ class Folds(Sequence[tuple[np.ndarray, np.ndarray]]):
 
 
 def are_small(groups: np.ndarray, folds: int) -> bool:
+    """Whether so many folds would test too few of these people each."""
     return folds > 1 and len(np.unique(groups)) < SMALL_FOLD * folds
 
 

@@ -23,14 +23,17 @@ def _hits(matrix: np.ndarray) -> np.ndarray:
 
 
 def recall(matrix: np.ndarray) -> np.ndarray:
+    """Per class, from confusion matrices."""
     return _ratio(_hits(matrix), matrix.sum(-1))
 
 
 def precision(matrix: np.ndarray) -> np.ndarray:
+    """Per class, from confusion matrices."""
     return _ratio(_hits(matrix), matrix.sum(-2))
 
 
 def accuracy(matrix: np.ndarray) -> np.ndarray:
+    """The share of right answers in confusion matrices."""
     return _ratio(_hits(matrix).sum(-1), matrix.sum((-2, -1)))
 
 
@@ -56,6 +59,7 @@ def matthews(matrix: np.ndarray) -> np.ndarray:
 
 
 def auc(truth: np.ndarray, chances: np.ndarray) -> float | None:
+    """The chance that a positive outranks a negative, ties counting half; None if a class is missing."""
     positives, negatives = chances[truth == 1], np.sort(chances[truth == 0])
     if not len(positives) or not len(negatives):
         return None
@@ -121,6 +125,7 @@ def summarise(confusions: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def decision_scores(traits: tuple[Trait, ...], found: dict[str, Outcome]) -> dict[str, float]:
+    """Every score that needs decisions alone, with precision and recall for each pole."""
     matrices = {target: outcome.confusion for target, outcome in found.items()}
     scores = {name: float(value) for name, value in summarise(matrices).items()}
     for trait in traits:

@@ -17,6 +17,8 @@ MAX_LEAVE_ONE_OUT = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """Authors' ids, each array sorted."""
+
     train: np.ndarray
     test: np.ndarray
     validation: np.ndarray = field(default_factory=lambda: NOBODY)
@@ -86,6 +88,7 @@ def deal(labels: np.ndarray, groups: np.ndarray | None, shares: Sequence[float],
 def cross_validation(
     labels: np.ndarray, groups: np.ndarray | None, folds: int | Literal["loo"], seed: int
 ) -> list[Fold]:
+    """Folds that test every row once."""
     return from_parts(fold_numbers(labels, groups, folds, seed))
 
 
@@ -104,10 +107,12 @@ def fold_numbers(labels: np.ndarray, groups: np.ndarray | None, folds: int | Lit
 
 
 def from_parts(parts: np.ndarray) -> list[Fold]:
+    """A fold for each distinct value, which tests the rows that have it."""
     return [Fold(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in np.unique(parts)]
 
 
 def single_split(labels: np.ndarray, groups: np.ndarray | None, test: float, validation: float, seed: int) -> Fold:
+    """One fold with these shares of test and validation rows."""
     shares = [1 - test - validation, test, validation] if validation else [1 - test, test]
     parts = deal(labels, groups, shares, seed)
     if len(np.unique(parts)) < len(shares):
@@ -116,6 +121,7 @@ def single_split(labels: np.ndarray, groups: np.ndarray | None, test: float, val
 
 
 def split_digest(folds: Sequence[Fold]) -> str:
+    """Equal for folds with the same rows."""
     digest = hashlib.sha256()
     for fold in folds:
         for rows in (fold.train, fold.test, fold.validation):

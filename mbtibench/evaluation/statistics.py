@@ -56,6 +56,7 @@ def _with_every_class(cells: np.ndarray, outcome: Outcome) -> np.ndarray:
 
 
 def interval(samples: np.ndarray) -> tuple[float, float]:
+    """The 95 % interval of a score's resamples."""
     low, high = np.quantile(samples, [LEVEL / 2, 1 - LEVEL / 2])
     return float(low), float(high)
 

@@ -6,11 +6,13 @@ from mbtibench.evaluation.metrics import macro_f1
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
+    """Probabilities from scores, along the last axis."""
     powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
 def one_hot(y: np.ndarray, classes: int) -> np.ndarray:
+    """With a last axis that is 1 at each label and 0 elsewhere."""
     return (y[..., None] == np.arange(classes)).astype(np.float32)
 
 

@@ -22,6 +22,8 @@ ROWS_PER_THREAD = 500
 
 @dataclass
 class Bag(Features):
+    """A column for each term that the training authors use most."""
+
     weighting: Literal["counts", "tfidf", "sublinear_tfidf"]
     max_features: Count | None
     min_authors: Count

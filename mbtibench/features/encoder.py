@@ -32,6 +32,7 @@ def fast_precision(device: str) -> str:
 
 @contextmanager
 def memory_advice(remedy: str) -> Iterator[None]:
+    """Turn torch's running out of memory into a UserError with this remedy."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
@@ -56,6 +57,7 @@ def _loading(folder: Path) -> Iterator[Any]:
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
+    """An encoder's tokenizer, which neither cuts nor pads."""
     with _loading(folder) as transformers:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
     # Without its files, transformers builds a tokenizer of the special tokens alone.
@@ -69,6 +71,7 @@ def load_tokenizer(folder: Path) -> Tokenizer:
 
 
 def load_encoder(folder: Path, weights: bool = True) -> Any:
+    """The network in a folder; with random weights if `weights` is false."""
     with _loading(folder) as transformers:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if config.is_encoder_decoder:

@@ -26,6 +26,8 @@ from mbtibench.features.hub import has_neural
 
 @dataclass
 class Block(Bag):
+    """One kind of term within the fused features."""
+
     counter: Callable[[Tokens], terms.TermCounts]
     idf_power: float
 

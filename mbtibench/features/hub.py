@@ -13,10 +13,12 @@ _FILES = ["*.json", "vocab.txt", "merges.txt", "*.model", "model*.safetensors"]
 
 
 def has_neural() -> bool:
+    """Whether the neural extra is installed."""
     return all(map(importlib.util.find_spec, NETWORK_LIBRARIES))
 
 
 def require_neural(feature: str) -> None:
+    """Raise a UserError that says how to install the neural extra, if it is missing."""
     if not has_neural():
         raise UserError(f'{feature} needs the neural extra; in the clone, run: pip install ".[neural]"')
 

@@ -26,6 +26,8 @@ class Authors:
 
 @dataclass
 class Posts(Features):
+    """Hands the tokens on as they are."""
+
     gives: ClassVar[str] = "posts"
     reads_words: ClassVar[bool] = False
 

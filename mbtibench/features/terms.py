@@ -19,11 +19,14 @@ CHARACTER_SIZES = (2, 3, 4)
 
 @dataclass(frozen=True)
 class TermCounts:
+    """How often each author uses each term."""
+
     terms: pa.Array  # sorted words, or sorted numbers that stand for the same term in any corpus
     counts: sparse.csr_matrix  # (authors, terms)
 
 
 def words(tokens: Tokens) -> TermCounts:
+    """Counts of the words themselves."""
     return tokens.cache.in_memory("words", tokens.key, lambda: TermCounts(tokens.words, tokens.word_counts), keep=2)
 
 

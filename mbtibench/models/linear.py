@@ -39,6 +39,8 @@ class LinearModel(Model):
 
 @dataclass
 class Ridge(LinearModel):
+    """Regression on each class's indicator, with the penalty that does best on held-out rows."""
+
     penalties: Several[NonNegative]
     thresholds: Literal["tuned", "plain"]
 

@@ -22,6 +22,8 @@ CELLS_AT_ONCE = 2**17
 
 @dataclass
 class NaiveBayes(LinearModel):
+    """Its log probabilities are the weights of a linear model."""
+
     smoothing: Literal["lidstone", "good_turing", "witten_bell"]
     alpha: Positive
 

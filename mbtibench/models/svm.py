@@ -11,7 +11,7 @@ from mbtibench.backend.arrays import Array, array_module, dense, to_device, to_h
 from mbtibench.backend.devices import Stage
 from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import gram
-from mbtibench.core.parallel import in_threads
+from mbtibench.core.parallel import in_threads, in_turn
 from mbtibench.core.settings import Count, Positive
 from mbtibench.evaluation.balance import Folds
 from mbtibench.evaluation.splits import fold_numbers
@@ -20,6 +20,7 @@ from mbtibench.models.base import Context, Model
 
 CALIBRATION_FOLDS = 2
 ROWS_AT_ONCE = 1_000
+ROWS_FOR_THREADS = 500
 DIRECT_CALL_VERSIONS = ("1.7.", "1.8.", "1.9.")  # of scikit-learn, whose private solver takes these arguments
 
 
@@ -99,7 +100,8 @@ class SVM(Model):
             duals[:, target, label], bias[target, label] = self._separate(kernel, y[:, target] == label, context)
 
         # Threads pay only when libsvm, which releases the GIL, outlasts the Python around it.
-        list(map(solve, problems)) if context.placement.on_gpu or len(y) < 500 else in_threads(solve, problems)
+        for_each = in_turn if context.placement.on_gpu or len(y) < ROWS_FOR_THREADS else in_threads
+        for_each(solve, problems)
         return duals, bias
 
     def _separate(self, kernel: Array, positive: np.ndarray, context: Context) -> tuple[np.ndarray, float]:

@@ -10,7 +10,7 @@ import numpy as np
 from mbtibench.backend.arrays import Array, dense, to_device, to_host
 from mbtibench.backend.devices import Placement, Request, Stage
 from mbtibench.backend.meters import require_memory
-from mbtibench.core.parallel import in_threads, threads
+from mbtibench.core.parallel import in_threads, in_turn, threads
 from mbtibench.core.settings import Count
 from mbtibench.evaluation.balance import Folds
 from mbtibench.models.base import Context, Model
@@ -109,6 +109,8 @@ class TreeEnsemble(Model):
 
 @dataclass
 class Tree(TreeEnsemble):
+    """One CART tree for each target."""
+
     exact: bool
 
     def place(self, request: Request, authors: int) -> Placement:
@@ -142,7 +144,8 @@ class Tree(TreeEnsemble):
             decisions[:, held_out] = tree.predict_at_depths(x[held_out], depths).argmax(axis=3)
 
         # Each fold in progress holds a dense matrix, so only small ones run side by side.
-        in_threads(hold_out, folds) if x.shape[0] * x.shape[1] < SMALL_MATRIX else list(map(hold_out, folds))
+        for_each = in_threads if x.shape[0] * x.shape[1] < SMALL_MATRIX else in_turn
+        for_each(hold_out, folds)
         return decisions
 
 

@@ -31,6 +31,8 @@ class InnerFolds(NamedTuple):
 
 @dataclass
 class Search:
+    """A job's candidates. With one alone, `fit` has nothing to search."""
+
     trainer: Trainer
     candidates: list[Candidate]
     fold_count: int | Literal["loo", "auto"] = "auto"

@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 @dataclass
 class Trainer:
+    """A job's tokens and targets, and the record of where and for how long its stages ran."""
+
     tokens: Tokens
     task: Task
     targets: Targets

@@ -14,6 +14,8 @@ _NO_BEARING = ("force", "output_dir", "limits", "experiment", "device")
 
 @dataclass(frozen=True)
 class Identity:
+    """The named parts on which a run depends."""
+
     # From the settings.
     request: str  # a digest of them as typed. It finds a failure again, whose other parts may be unknown
     masking: Part

@@ -37,12 +37,16 @@ class DataSummary(TypedDict, total=False):
 
 
 class StageDevice(TypedDict):
+    """Where one stage ran, and why."""
+
     device: str
     library: str
     reason: str
 
 
 class Hardware(TypedDict, total=False):
+    """The machine of a run."""
+
     cpu: str
     threads: int
     memory_gb: int
@@ -51,6 +55,8 @@ class Hardware(TypedDict, total=False):
 
 @dataclass(eq=False, config=ConfigDict(extra="ignore", defer_build=True))
 class Record:
+    """One job's result, whether it succeeded or failed."""
+
     config: dict[str, Any]
     identity: str  # the digest of its parts
     identity_parts: Identity

@@ -17,6 +17,8 @@ FOLDER, FILE = "studies", "study.json"
 
 @dataclass(frozen=True)
 class StudyRecord:
+    """Which runs make up a study, and what it measured besides them."""
+
     name: str
     key: str  # of the settings and the runs
     subject: str  # of the data and the seeds

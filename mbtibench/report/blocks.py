@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class Table:
+    """Shown in the page, and written as CSV, Markdown and LaTeX."""
+
     name: str  # of its files; never the user's text
     caption: str
     columns: Sequence[str]
@@ -19,6 +21,8 @@ class Table:
 
 @dataclass(eq=False)
 class Picture:
+    """Shown in the page, and written as SVG and PNG."""
+
     name: str
     caption: str
     figure: "Figure"
@@ -26,6 +30,8 @@ class Picture:
 
 @dataclass(eq=False)
 class Caveat:
+    """A paragraph that stands out."""
+
     text: str
 
 
@@ -34,10 +40,13 @@ Block = str | Caveat | Table | Picture  # a string is a paragraph
 
 @dataclass(eq=False)
 class Section:
+    """A heading and what stands under it."""
+
     name: str  # the start of its files' names
     title: str
     blocks: list[Block] = field(default_factory=list)
 
 
 def listed(names: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -63,6 +63,8 @@ class Entry:
 
 @dataclass(eq=False)
 class Board:
+    """One ranked table."""
+
     title: str
     entries: list[Entry]  # the ranked ones first, best first
     notes: list[str]
@@ -91,6 +93,12 @@ def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return list(groups.values())
+
+
+def by_task(entries: Iterable[Entry]) -> list[list[Entry]]:
+    """The entries of each task, in their order, with the tasks in alphabetical order."""
+    in_order = sorted(entries, key=lambda entry: entry.runs[0].task_name)
+    return group_by(in_order, lambda entry: entry.runs[0].task_name)
 
 
 def _split_of(run: Record) -> str:

@@ -41,6 +41,7 @@ def style() -> Iterator[None]:
 
 
 def render(figure: Figure, kind: str) -> bytes:
+    """A figure as the bytes of a file."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, dpi=200, metadata={"Date": None} if kind == "svg" else None)
     return buffer.getvalue()

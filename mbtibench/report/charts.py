@@ -26,6 +26,8 @@ HATCHES = ("", "////", "....", "xxxx")
 
 @dataclass(frozen=True)
 class Bar:
+    """One score in a bar chart."""
+
     value: float
     interval: tuple[float, float] | None = None
     published: float | None = None
@@ -33,6 +35,8 @@ class Bar:
 
 @dataclass(frozen=True)
 class BarPanel:
+    """One pair of axes in a bar chart."""
+
     title: str
     groups: Sequence[str]
     series: Mapping[str, Sequence[Bar | None]]  # a bar for each group
@@ -76,6 +80,7 @@ def bars(panels: Sequence[BarPanel], measure: str, baseline: str = "majority bas
 
 
 def donut(counts: Mapping[str, int], unit: str) -> Figure:
+    """Each type's share, with the total in the middle."""
     present = sorted(((count, name) for name, count in counts.items() if count), reverse=True)
     total = sum(counts.values())
     figure = Figure(figsize=(WIDTH * 0.8, 3))

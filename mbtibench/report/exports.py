@@ -19,6 +19,7 @@ _LATEX = str.maketrans(
 
 
 def numeric_columns(table: Table) -> list[bool]:
+    """Whether each column holds figures alone, and is set flush right."""
     return [all(_FIGURES.fullmatch(row[index]) for row in table.rows) for index in range(len(table.columns))]
 
 

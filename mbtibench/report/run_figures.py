@@ -50,16 +50,17 @@ def confusion_figure(record: Record) -> Figure:
 def _matrix(
     axes: Axes, matrix: list[list[int]], title: str, names: Sequence[str], x: float, y: float, side: float
 ) -> None:
-    counts, many = np.array(matrix), len(names) > 2
+    counts = np.array(matrix)
+    size, rotation, smallest_labelled = (7, 90, SMALLEST_LABELLED) if len(names) > 2 else (8, 0, 0)
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     edges = np.linspace(0, side, len(names) + 1)
-    centres, size = (edges[1:] + edges[:-1]) / 2, 7 if many else 8
+    centres = (edges[1:] + edges[:-1]) / 2
     axes.pcolormesh(x + edges, y + edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
     axes.text(x + side / 2, y - 0.07, f"{short(title, 14)} (n = {counts.sum():,})", ha="center")
     for name, centre in zip(names, centres, strict=True):
         axes.text(x - 0.05, y + centre, short(name, 6), ha="right", va="center", size=size)
-        axes.text(x + centre, y + side + 0.05, short(name, 6), ha="center", va="top", size=size, rotation=90 * many)
-    for row, column in np.argwhere(shares >= SMALLEST_LABELLED * many):
+        axes.text(x + centre, y + side + 0.05, short(name, 6), ha="center", va="top", size=size, rotation=rotation)
+    for row, column in np.argwhere(shares >= smallest_labelled):
         share = shares[row, column]
         colour = "white" if share > 0.55 else INK
         place = x + centres[column], y + centres[row]

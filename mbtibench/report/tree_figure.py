@@ -16,6 +16,7 @@ LISTED_CLASSES = 2
 
 
 def tree_figure(nodes: Sequence[Node], classes: Sequence[str]) -> Figure:
+    """The first levels, each node coloured by its leading class."""
     shown = {node.path: node for node in nodes if len(node.path) <= LEVELS}
     ends = sorted(path for path in shown if path + "l" not in shown)
     x = {path: index + 0.5 for index, path in enumerate(ends)}

@@ -12,6 +12,8 @@ IMPURE = 0.5  # the most that two classes can reach
 
 @dataclass(frozen=True)
 class Node:
+    """A split or a leaf."""
+
     path: str  # the turns from the root: "l" where the condition holds, "r" where it does not
     counts: list[int]  # training authors of each class
     feature: str | None = None  # None in a leaf
@@ -38,6 +40,7 @@ def view_tree(tree: Tree, target: int, names: Sequence[str], max_depth: int | No
 
 
 def tree_facts(nodes: Sequence[Node]) -> dict[str, float]:
+    """A tree's size, and how impure its nodes are."""
     return {
         "depth": max(len(node.path) for node in nodes),
         "nodes": len(nodes),

@@ -26,6 +26,8 @@ WATCH_SECONDS = 0.05
 
 
 class Executor(Protocol):
+    """What a runner needs of the place where its jobs run."""
+
     workspace: Workspace  # this process's own
 
     def start(self, libraries: Iterable[str]) -> None:

@@ -28,6 +28,8 @@ from mbtibench.text import tokenize
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """A spec with its corpus, folds and tokens."""
+
     spec: Spec
     corpus: Corpus
     split: Split

@@ -16,22 +16,21 @@ def plan(configs: Sequence[Config]) -> list[Spec]:
     """Checked specs. Where they vary one model's settings, each is also scored on inner folds, to choose among them."""
     specs = [Spec.from_config(config) for config in configs]
     refuse_unused(specs, configs)
-    identities = [Job(spec).requested_identity() for spec in specs]
-    contests = [
-        digest(spec.data, spec.protocol.split_file, identity.rivals, identity.seeds)
-        for spec, identity in zip(specs, identities, strict=True)
-    ]
-    entries = defaultdict(set)
-    for contest, identity in zip(contests, identities, strict=True):
-        entries[contest].add(identity.entry)
-    return [
-        _validated(spec) if len(entries[contest]) > 1 else spec for spec, contest in zip(specs, contests, strict=True)
-    ]
+    variants = defaultdict(set)
+    for spec in specs:
+        variants[_contest(spec)].add(Job(spec).requested_identity().entry)
+    return [_validated(spec) if len(variants[_contest(spec)]) > 1 else spec for spec in specs]
 
 
 def spec_of(**keywords: object) -> Spec:
     """The checked spec that Python keywords ask for."""
     return plan([compose.from_keywords(**keywords)])[0]
+
+
+def _contest(spec: Spec) -> str:
+    """Equal for rivals on one seed. The files have not been read yet, so their names stand for them."""
+    identity = Job(spec).requested_identity()
+    return digest(spec.data, spec.protocol.split_file, identity.rivals, identity.seeds)
 
 
 def _validated(spec: Spec) -> Spec:

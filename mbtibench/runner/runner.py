@@ -34,6 +34,8 @@ class Listener:
 
 @dataclass
 class Runner:
+    """Runs jobs one after another, on one executor."""
+
     executor: Executor
     draw: store.Draw | None = None
     listener: Listener = field(default_factory=Listener)

@@ -14,6 +14,8 @@ _SLOW_PARTS = {"sklearn": "sklearn.ensemble", "scipy": "scipy.optimize", "torch"
 
 @dataclass
 class Workspace:
+    """The cache, and where progress is reported."""
+
     cache: Cache = field(default_factory=Cache)
     progress: Progress = silent
     on_job_start: Callable[[int], None] = silent  # gets the bytes that are not the job's own

@@ -18,6 +18,8 @@ DEMO_SETTINGS = ("authors", "posts", "signal", "seed")
 
 @dataclass(frozen=True)
 class DataSettings:
+    """`data.`: which corpus, and how to read it."""
+
     name: Literal["demo", "kaggle", "file"] = "file"
     path: str | None = None
     test_path: str | None = None
@@ -35,6 +37,8 @@ class DataSettings:
 
 @dataclass(frozen=True)
 class TextSettings:
+    """`text.`: the mask, and the steps from chunks to words."""
+
     mask: MaskLevel
     mask_trait_words: bool
     lowercase: bool
@@ -44,6 +48,8 @@ class TextSettings:
 
 @dataclass(frozen=True)
 class ProtocolSettings:
+    """`protocol.`: who trains and who is tested."""
+
     name: Literal["holdout", "train_val_test", "kfold", "loo"]
     seed: Seed
     inner_folds: Literal["auto", "loo"] | FoldCount
@@ -57,6 +63,8 @@ class ProtocolSettings:
 
 @dataclass(frozen=True)
 class Limits:
+    """`limits.`: what one job may take."""
+
     seconds: Positive | None = None
     memory_gb: Positive | None = None
 

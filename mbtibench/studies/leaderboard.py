@@ -20,6 +20,8 @@ from mbtibench.studies.base import Masks, Measured, Study, derive
 
 @dataclass(frozen=True)
 class Leaderboard(Study):
+    """`experiment=leaderboard`."""
+
     masks: Masks
 
     title: ClassVar[str] = "Beside the published leaderboard"

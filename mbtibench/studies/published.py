@@ -60,6 +60,7 @@ def is_full_corpus(run: Record) -> bool:
 
 
 def comparability(run: Record) -> str:
+    """A sentence on whether the run's scores can stand beside the published ones."""
     if is_full_corpus(run):
         return (
             "The data has the type counts of the full Kaggle corpus, on which the published figures were measured. "

@@ -13,6 +13,8 @@ from mbtibench.tasks.classification import Classification
 
 @dataclass(frozen=True)
 class Axes(Classification):
+    """Each trait is a target with two classes."""
+
     description: ClassVar[str] = "a model per axis"
     decision_rule: ClassVar[str] = "thresholds are set for macro-F1"
 

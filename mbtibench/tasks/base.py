@@ -24,6 +24,8 @@ Totals = dict[str, np.ndarray]  # sums over authors, from which scores follow; t
 
 @dataclass(frozen=True, eq=False)
 class Targets:
+    """What a job's models are fitted to."""
+
     names: list[str]
     values: np.ndarray  # (authors, targets)
     classes: int  # of each target

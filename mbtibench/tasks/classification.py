@@ -19,6 +19,8 @@ SUM_TOLERANCE = 1e-2  # half precision is that coarse
 
 @dataclass(frozen=True)
 class Classification(Task):
+    """Subclasses say what the targets are, and how their classes map to the traits' poles."""
+
     headline: ClassVar[str] = metrics.HEADLINE
     worst_score: ClassVar[float] = 0.0
     shown: ClassVar[dict[str, str]] = {"macro-F1": headline, "accuracy": "mean/accuracy", "whole type": "type/accuracy"}

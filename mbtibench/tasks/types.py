@@ -15,6 +15,8 @@ from mbtibench.tasks.classification import Classification
 
 @dataclass(frozen=True)
 class Types(Classification):
+    """The type is the one target."""
+
     description: ClassVar[str] = "one 16-way model"
     decision_rule: ClassVar[str] = "it is read off the likeliest type"
     suffix: ClassVar[str] = " (16-way)"

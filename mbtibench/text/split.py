@@ -18,12 +18,16 @@ STRINGS_PER_GROUP, MOST_GROUPS = 60_000, 8
 
 @dataclass(frozen=True)
 class Chunked:
+    """Texts as positions among their distinct pieces."""
+
     chunks: pa.LargeStringArray  # distinct
     ids: np.ndarray
     offsets: np.ndarray  # (posts + 1,) into ids
 
 
 def split_with_arrow(posts: pa.LargeStringArray) -> Chunked:
+    """Split on the CPU, in shards that share the cores."""
+
     def split(shard: pa.LargeStringArray) -> Chunked:
         # New offsets over the same bytes copy nothing. Each piece keeps its space until it has been numbered.
         data, post_starts = string_bytes(shard)

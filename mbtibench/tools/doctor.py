@@ -16,6 +16,8 @@ from mbtibench.text import tokenize
 
 @dataclass(frozen=True)
 class Findings:
+    """What `doctor` prints."""
+
     request: str
     authors: int
     hardware: Hardware

@@ -34,6 +34,8 @@ class Export(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ScoreJob(Job):
+    """Its model is a file of predictions."""
+
     path: Path
     name: str | None = None  # in the table; by default the file's
     column: str | None = None

@@ -20,6 +20,8 @@ _ALIASES = {"Accuracy": "mean/accuracy", "F1_macro": "mean/macro_f1"}
 
 
 class Logger:
+    """A client of one output folder's store."""
+
     def __init__(self, output_dir: Path) -> None:
         self.output_dir = output_dir.resolve()
         self.client = server.client_for(output_dir)

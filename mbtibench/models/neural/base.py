@@ -29,6 +29,8 @@ WEIGHTS = "network.safetensors"
 
 @dataclass
 class Neural(TrainingSettings, Model):
+    """A network that Lightning trains. Subclasses say how to build it and how to feed it."""
+
     stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch", gpu_from_authors=2_000)
     wants_validation: ClassVar[bool] = True
 
@@ -63,7 +65,7 @@ class Neural(TrainingSettings, Model):
         with memory_advice(MEMORY_REMEDY), torch.random.fork_rng([0] if context.placement.on_gpu else []):
             torch.manual_seed(context.seed)
             self.module = self.create(x, y.shape[1] * context.classes, context)
-            validation = held_out and (self.source(held_out[0]), held_out[1])
+            validation = (self.source(held_out[0]), held_out[1]) if held_out else None
             learner = Learner(
                 self.module, self.parameter_groups(self.module), self, (self.source(x), y), validation, context
             )

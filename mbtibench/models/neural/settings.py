@@ -8,6 +8,8 @@ from mbtibench.core.settings import Count, NonNegative, Positive
 
 @dataclass
 class TrainingSettings:
+    """conf/model/cnn.yaml explains them."""
+
     epochs: Count
     patience: Count | None
     max_seconds: Positive | None

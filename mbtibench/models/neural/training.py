@@ -154,6 +154,7 @@ def calibrated_loss(scores: np.ndarray, y: np.ndarray, balanced: bool) -> float:
 
 
 def train(learner: Learner) -> None:
+    """Run the learner's epochs on its device."""
     with _as_a_library():
         lightning.Trainer(
             accelerator=learner.context.placement.device,

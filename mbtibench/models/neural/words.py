@@ -56,6 +56,8 @@ class WordModel(Neural):
 
 @dataclass
 class CNN(WordModel):
+    """Convolutions over each post's words."""
+
     filters: Count
     kernel_sizes: Several[Count]
     dropout: Dropout
@@ -68,6 +70,8 @@ class CNN(WordModel):
 
 @dataclass
 class BiLSTM(WordModel):
+    """An LSTM over each post's words, in both directions."""
+
     hidden_size: Count
     dropout: Dropout
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mbtibench.evaluation.metrics import PROBABILITY_SCORES, SCORES
 from mbtibench.report import charts
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
-from mbtibench.report.board import Board, Entry, group_by
+from mbtibench.report.board import Board, Entry, by_task, group_by
 from mbtibench.report.charts import Bar, BarPanel
 from mbtibench.report.run_figures import confusion_figure
 from mbtibench.report.sections import corpus, inspection
@@ -22,7 +22,7 @@ _SELF_EVIDENT = re.compile(r" \w+=\[.*?\]|(?<= )(?:features|smoothing|kernel)=")
 def blocks(board: Board, with_time: bool) -> list[Block]:
     """A board's tables and figures."""
     ranked, labels = [entry for entry in board.entries if entry.rank is not None], names(board)
-    tasks = sorted(group_by(ranked, lambda entry: entry.runs[0].task_name), key=lambda same: same[0].runs[0].task_name)
+    tasks = by_task(ranked)
     drawn = tasks[0][:MOST_SERIES]
     found: list[Block] = [*map(Caveat, board.notes), ranking(board)]
     if with_time and len(ranked) > 1:

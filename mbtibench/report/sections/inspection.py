@@ -16,7 +16,7 @@ from mbtibench.records import store
 from mbtibench.records.record import Record
 from mbtibench.report import charts
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
-from mbtibench.report.board import Entry, group_by
+from mbtibench.report.board import Entry, by_task
 from mbtibench.report.terminal import percent
 from mbtibench.report.tree_figure import LEVELS, tree_figure
 from mbtibench.report.tree_view import IMPURE, tree_facts, view_tree
@@ -28,12 +28,9 @@ COMMON_SHARE = 0.05  # of the training authors. A rarer word is mostly noise, an
 
 def blocks(entries: Sequence[Entry], labels: dict[Entry, str]) -> list[Block]:
     """The strongest words of the best linear model, and each task's best tree. `entries` are the ranked ones."""
-    by_task = sorted(
-        group_by(entries, lambda entry: entry.runs[0].task_name), key=lambda same: same[0].runs[0].task_name
-    )
     linear = [entry for entry in entries if _is_one_of(entry, WORD_MODELS) and _has_two_poles_per_target(entry)]
     found = _drawn(linear, labels, _words)
-    for same_task in by_task:
+    for same_task in by_task(entries):
         found += _drawn([entry for entry in same_task if _is_one_of(entry, (Tree,))], labels, _trees)
     return found
 
@@ -102,7 +99,9 @@ def _words(run: Record, pipelines: Sequence[Pipeline], label: str) -> list[Block
         for target, pipeline, position in _in_order(pipelines)
         for pole, words in zip(traits[target].poles, strongest_words(pipeline, position), strict=True)
     ]
-    kind = f"{run.features_label} categories" if run.features_label else "word stems" if stemmed else "words"
+    kind = "word stems" if stemmed else "words"
+    if run.features_label:
+        kind = f"{run.features_label} categories"
     common = f"at least {COMMON_SHARE * 100:.0f} % of the training {run.unit}"
     caption = f"The strongest {kind} for each pole in {label}, among those that {common} use."
     rows = [(pole, word, f"{weight:.4g}") for pole, words in poles for word, weight in words]

@@ -26,6 +26,8 @@ Method = tuple[dict[str, Any], dict[str, Any]]  # a model's settings and its fea
 
 @dataclass(frozen=True)
 class EssayStudy(Study):
+    """`experiment=essay_study`."""
+
     lexicon: str | None
     clearest: Share
     folds: Literal["auto", "loo"] | FoldCount

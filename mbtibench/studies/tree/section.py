@@ -89,14 +89,17 @@ def _accuracy_table(by_mask: dict[str, Scores], targets: Sequence[str], first: R
     for model in dict.fromkeys([*(model for scores in by_mask.values() for model in scores), "majority"]):
         if model == "majority":
             rows.append([model, "here", *map(percent, _baselines(first, targets))])
-        for mask, scores in by_mask.items() if model != "majority" else ():
-            own = scores.get(model, {})
-            cells = [percent(own[target].metrics[f"{target}/accuracy"]) if target in own else "" for target in targets]
-            rows.append([model, f"here, {_MASKS[mask]}", *cells])
+        else:
+            for mask, scores in by_mask.items():
+                rows.append([model, f"here, {_MASKS[mask]}", *_accuracy_cells(scores.get(model, {}), targets)])
         if first.traits == AXES and (figures := published.TREE_STUDY_ACCURACY.get(model)):
             rows.append([model, "published", *(percent(figures[target]) for target in targets)])
     caption = f"Test accuracy in percent. {published.comparability(first)}"
     return Table("accuracy", caption, ["model", "source", *map(_title, targets)], rows)
+
+
+def _accuracy_cells(runs: dict[str, Record], targets: Sequence[str]) -> list[str]:
+    return [percent(runs[target].metrics[f"{target}/accuracy"]) if target in runs else "" for target in targets]
 
 
 def _recall_table(by_mask: dict[str, Scores]) -> Table:

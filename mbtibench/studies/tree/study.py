@@ -30,6 +30,8 @@ INNER_FOLDS = 3
 
 @dataclass(frozen=True)
 class TreeStudy(Study):
+    """`experiment=tree_study`."""
+
     masks: Masks
     features: Count
     feature_counts: Several[Count]
