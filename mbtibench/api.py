@@ -47,7 +47,7 @@ def run(corpus: Corpus | None = None, **settings: Any) -> Record:
     spec = _spec_for_this_process(settings)
     if spec.experiment:
         raise UserError("a study is several jobs; run it with mbtibench.study")
-    return _runner().run_or_raise(Job(spec, corpus, saves="output_dir" in settings, resumes=False))
+    return _runner().run_or_raise(Job(spec, corpus, saves="output_dir" in settings, resumes=False, returns_model=True))
 
 
 def study(name: str, **settings: Any) -> Path:

@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from dataclasses import dataclass
 from functools import partial
 
 import pytest
 
 import mbtibench
 from mbtibench import UserError
+from mbtibench.models.majority import Majority
 from tests.conftest import ROOT
 from tests.support import (
     command,
@@ -55,3 +57,20 @@ def test_the_released_example_still_runs(tmp_path):
     output = command("-m", "--config-dir", ROOT / "examples/conf", "model=my_estimator,my_model", "data.authors=60",
                      cwd=tmp_path, env={"PYTHONPATH": str(ROOT / "examples")})  # fmt: skip
     assert "my_model" in output and [record["status"] for record in results(tmp_path / "runs")] == ["ok", "ok"]
+
+
+@dataclass
+class Weighted(Majority):
+    weights: dict
+    sizes: tuple = (1, 2)
+
+    def fit(self, x, y, context):
+        assert (self.weights, self.sizes) == ({0: 1.0, 1: 3.0}, (1, 2))
+        super().fit(x, y, context)
+
+
+def test_a_users_settings_arrive_as_they_were_given(planted):
+    assert mbtibench.run(planted, model=Weighted({0: 1.0, 1: 3.0})).chosen == {}
+    estimator = {"_target_": "sklearn.svm.LinearSVC", "class_weight": {0: 1, 1: 1e-6}}
+    model = {"name": "mine", "_target_": "mbtibench.models.estimator.Estimator", "estimator": estimator}
+    assert mbtibench.run(planted, model=model).metrics["TF/recall_F"] == 0

@@ -113,7 +113,8 @@ def _check(specs: list[Spec]) -> None:
     workspace = Workspace()
     on_a_cpu = [replace(spec, device="cpu") for spec in specs]  # the GPUs may be on the workers alone
     for job in (job for spec in on_a_cpu for job in studies.jobs_of(spec, workspace)):
-        job.check()
+        if not job.needs_users_code:
+            job.check(workspace)
     if len({spec.data for spec in specs}) == 1:
         prepare(on_a_cpu[0], workspace.cache)
 

@@ -6,12 +6,14 @@ import json
 import os
 import shutil
 import socket
+import sysconfig
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any
 
 import psutil
@@ -43,11 +45,34 @@ def _file_digest(path: Path, version: object) -> str:
 
 
 def class_digest(cls: type) -> str:
-    """Of the file that defines a class. One from a notebook has none, so it equals no other."""
+    """Of the file that defines a class, and of the user's other files that it builds on.
+
+    A class from a notebook has no file, so it equals no other.
+    """
     try:
-        return path_digest(Path(inspect.getfile(cls)))
+        files = {Path(inspect.getfile(cls))} | _users_files([inspect.getmodule(base) for base in cls.__mro__])
+        return digest(sorted(map(path_digest, files)))
     except (TypeError, OSError):
         return uuid.uuid4().hex
+
+
+def _is_installed(file: Path) -> bool:
+    is_library = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return is_library or file.is_relative_to(PACKAGE) or file.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def _users_files(modules: list[ModuleType | None]) -> set[Path]:
+    """The files of these modules and of all that they import from, as far as those are not installed libraries."""
+    files: set[Path] = set()
+    while modules:
+        module = modules.pop()
+        name = getattr(module, "__file__", None)
+        if name is None or Path(name) in files or _is_installed(Path(name)):
+            continue
+        files.add(Path(name))
+        imported = [value for value in vars(module).values() if isinstance(value, ModuleType | FunctionType | type)]
+        modules += map(inspect.getmodule, imported)
+    return files
 
 
 @cache

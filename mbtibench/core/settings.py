@@ -33,7 +33,14 @@ def build(cls: type[T], values: Mapping[str, Any], where: str = "") -> T:
         checked = validator.model_validate_json(json.dumps(dict(values), default=repr))
     except ValidationError as error:
         raise UserError(_explain(error, cls, values, where)) from None
-    return cls(**{name: getattr(checked, name) for name in values})
+    # JSON turns keys into text, so a mapping such as {0: 1, 1: 3} is kept as it was given.
+    return cls(**{name: value if _has_other_keys(value) else getattr(checked, name) for name, value in values.items()})
+
+
+def _has_other_keys(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return any(not isinstance(key, str) or _has_other_keys(item) for key, item in value.items())
+    return isinstance(value, list) and any(map(_has_other_keys, value))
 
 
 def settings_of(instance: Any) -> dict[str, Any]:
@@ -106,6 +113,23 @@ def locate(target: Any, where: str, base: type[T]) -> type[T]:
     if not (isinstance(found, type) and issubclass(found, base)):
         raise UserError(f"{where}._target_={target} is not a subclass of {base.__module__}.{base.__name__}")
     return found
+
+
+def is_ours(class_path: str | None) -> bool:
+    """Whether an import path leads into this package."""
+    return str(class_path).startswith("mbtibench.")
+
+
+def foreign_classes(config: Any) -> list[str]:
+    """Every `_target_` in plain config values, however deep, that is neither ours nor scikit-learn's."""
+    if isinstance(config, list):
+        return [path for item in config for path in foreign_classes(item)]
+    if not isinstance(config, Mapping):
+        return []
+    paths = [str(config["_target_"])] if "_target_" in config else []
+    return [path for path in paths if not is_ours(path) and not path.startswith("sklearn.")] + foreign_classes(
+        list(config.values())
+    )
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -35,7 +35,7 @@ class Model(Fitted):
     Labels are (authors, targets) integers below `context.classes`: four binary targets, or one of 16 classes. A class
     may be missing from the training rows. Probabilities are (authors, targets, classes), on the host. A loaded model
     must predict on a CPU, wherever it was fitted. `x` is what the features give, by default a CSR matrix, which may be
-    on the GPU (`to_host` fetches it). Other models share it: leave it unchanged.
+    on the GPU (`to_host` fetches it). Our models share it, and leave it unchanged; yours gets a copy.
     """
 
     reads: ClassVar[str] = "matrix"

@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest
-from mbtibench.core.settings import build, locate, setting_types
+from mbtibench.core.settings import build, foreign_classes, locate, setting_types
 from mbtibench.features.base import Features, PerCandidate
 from mbtibench.models.base import Model
 from mbtibench.models.best_per_axis import BestPerAxis
@@ -69,6 +69,15 @@ def candidates_of(**keywords: Any) -> list[Candidate]:
     return candidates(Component.from_config(config["features"]), Component.from_config(config["model"]))
 
 
+def needs_users_code(features: Component, model: Component) -> bool:
+    """Whether `candidates` would import a module of the user's. This itself imports none."""
+    configs = [features.config(), model.config()]
+    names = model.settings.get("candidates")
+    if model.target == f"{BestPerAxis.__module__}.{BestPerAxis.__name__}" and isinstance(names, list):
+        configs += [compose.from_keywords(model=str(name)) for name in names]
+    return bool(foreign_classes(configs))
+
+
 def _of_other_models(features: Component, model: Component) -> list[Candidate]:
     picks_its_own = locate(features.target, "features", Features) is PerCandidate
     shared = {} if picks_its_own else {"features": features.config()}
@@ -93,4 +102,4 @@ def _grid(features: Component, model: Component, model_class: type[Model]) -> li
 
 def _takes_a_list(hint: Any) -> bool:
     """Also inside a union or an annotation."""
-    return get_origin(hint) is tuple or any(map(_takes_a_list, get_args(hint)))
+    return (get_origin(hint) or hint) in (tuple, list) or any(map(_takes_a_list, get_args(hint)))

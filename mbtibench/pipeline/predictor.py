@@ -13,7 +13,7 @@ import pyarrow as pa
 from mbtibench.core.arrays import load_arrays, save_arrays
 from mbtibench.core.errors import UserError
 from mbtibench.core.privacy import Unhider, hide_words
-from mbtibench.core.settings import build
+from mbtibench.core.settings import build, foreign_classes
 from mbtibench.core.tokens import Tokens
 from mbtibench.features.base import Features
 from mbtibench.models.base import Model
@@ -21,7 +21,6 @@ from mbtibench.pipeline.candidates import Candidate
 from mbtibench.spec.schema import Component, TextSettings
 from mbtibench.text.mask import MASK_VERSION
 
-SAFE_PACKAGES = ("mbtibench.", "sklearn.")
 LAYOUT = "model.json"
 
 
@@ -70,7 +69,7 @@ class Predictor:
         """Read what `save` wrote. A class that is not ours or scikit-learn's is imported only with `trust_code`."""
         try:
             saved = json.loads((folder / LAYOUT).read_text())
-            foreign = [path for path in _class_paths(saved) if not path.startswith(SAFE_PACKAGES)]
+            foreign = foreign_classes(saved)
             if foreign and not trust_code:
                 raise UserError(f"this model needs the code of {foreign[0]}; pass --trust-code to import it")
             folds = [
@@ -101,13 +100,3 @@ def _load_pipeline(entry: dict[str, Any], features_folder: Path, model_folder: P
     pipeline.features.load(features_folder)
     pipeline.model.load(model_folder)
     return pipeline
-
-
-def _class_paths(value: Any) -> list[str]:
-    """Every `_target_`, however deep."""
-    if isinstance(value, dict):
-        own = [str(value["_target_"])] if "_target_" in value else []
-        return own + _class_paths(list(value.values()))
-    if isinstance(value, list):
-        return [path for item in value for path in _class_paths(item)]
-    return []

@@ -12,6 +12,7 @@ import numpy as np
 from mbtibench.backend.devices import Placement, Request, attempt
 from mbtibench.backend.meters import Stopwatch
 from mbtibench.core.progress import silent
+from mbtibench.core.settings import is_ours
 from mbtibench.core.tokens import Tokens
 from mbtibench.evaluation.splits import Fold
 from mbtibench.features.base import Features
@@ -86,6 +87,8 @@ class Trainer:
         self.ran["vectorize"].add(placement)
         if len(fold.resting):  # features read no labels, so they may see these rows, but the model may not
             x = x[np.searchsorted(fold.train, fold.fitted)]
+        if not is_ours(candidate.model.target) and hasattr(x, "copy"):
+            x = x.copy()  # a user's model may edit it, and later jobs read the cached one
         return fitted, x
 
     def transform(self, features: Features, rows: np.ndarray) -> Any:

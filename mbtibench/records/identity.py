@@ -1,5 +1,6 @@
 """What makes two runs the same. Resuming, retrying, pooling seeds, boards and choosing on validation all ask here."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -8,8 +9,19 @@ from mbtibench.core.files import digest
 from mbtibench.core.settings import flatten
 
 Part = dict[str, Any]  # flat, under names that a title or a label can show
-_MASK_SETTINGS = ("text.mask", "text.mask_trait_words")
 _NO_BEARING = ("force", "output_dir", "limits", "experiment", "device")
+_BESIDE_A_SPLIT_FILE = ("protocol.group_duplicates", "task.clearest")
+# A setting belongs to its group's part, unless it is listed by name.
+_PART_OF_GROUP = {"model": "model", "features": "model", "text": "model", "protocol": "split", "task": "task"}
+_PART_OF_SETTING = {
+    "seed": "seeds",
+    "protocol.seed": "seeds",
+    "protocol.validate": "validated",
+    "protocol.inner_folds": "model",
+    "text.mask": "masking",
+    "text.mask_trait_words": "masking",
+    "task.clearest": "split",
+}
 
 
 @dataclass(frozen=True)
@@ -36,20 +48,16 @@ class Identity:
     @classmethod
     def from_config(cls, config: Mapping[str, Any], mask_version: int) -> "Identity":
         """The parts that the settings alone decide."""
-        settings = flatten({group: values for group, values in config.items() if group not in _NO_BEARING})
-        settings = {name: _spelled_alike(value) if name.count(".") == 1 else value for name, value in settings.items()}
-        validated = bool(settings.pop("protocol.validate", False))
-        request = digest(settings)
-
-        def take(*starts: str) -> Part:
-            return {name: settings.pop(name) for name in list(settings) if name.startswith(starts)}
-
-        seeds, masking = take("seed", "protocol.seed"), take(*_MASK_SETTINGS)
-        model = take("model.", "features.", "text.", "protocol.inner_folds")
-        split = take("protocol.", "task.clearest")
-        if split.pop("protocol.split_file", None):  # its content stands in `files` and in `data`
-            split = {name: value for name, value in split.items() if name.endswith(("duplicates", "clearest"))}
-        return cls(request, masking | {"version": mask_version}, split, take("task."), model, seeds, validated)
+        parts: dict[str, Part] = defaultdict(dict)
+        for name, value in flatten(config).items():
+            if not name.startswith(_NO_BEARING):
+                parts[_part_of(name)][name] = value if _is_a_users_estimator(name) else _spelled_alike(value)
+        validated = bool(parts.pop("validated", {}).get("protocol.validate"))
+        request, split = digest(parts), parts["split"]
+        if split.pop("protocol.split_file", None):  # it replaces the protocol; its content is in `files` and `data`
+            split = {name: split[name] for name in _BESIDE_A_SPLIT_FILE if name in split}
+        masking = parts["masking"] | {"version": mask_version}
+        return cls(request, masking, split, parts["task"], parts["model"], parts["seeds"], validated)
 
     def with_data(self, content: str, unit: str, split_file: str | None) -> "Identity":
         """Once the data has been read. `split_file` is the digest of the folds that such a file gave."""
@@ -79,8 +87,17 @@ class Identity:
         return digest(self.board, self.task, self.model, self.resources, self.code, self.libraries, self.devices)
 
 
+def _part_of(name: str) -> str:
+    group = name.partition(".")[0]
+    return _PART_OF_SETTING.get(name) or _PART_OF_GROUP.get(group, group)
+
+
+def _is_a_users_estimator(name: str) -> bool:
+    return name.startswith(("model.estimator.", "model.network."))
+
+
 def _spelled_alike(value: Any) -> Any:
-    """To our own settings, 1.0 is 1. To a user's estimator, whose settings lie deeper, it may not be."""
+    """To our own settings, 1.0 is 1. To scikit-learn's `max_features`, it is not."""
     if isinstance(value, list):
         return [_spelled_alike(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

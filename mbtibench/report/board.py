@@ -76,11 +76,15 @@ def rank(runs: Iterable[Record]) -> list[Board]:
     boards = []
     for comparable in group_by(_without_repeats(runs), lambda run: (run.identity_parts.board, run.task.headline)):
         by_entry = group_by(comparable, lambda run: run.identity_parts.entry)
+        labels = _labels([seeds[0] for seeds in by_entry])
         splits = [frozenset(map(_split_of, seeds)) for seeds in by_entry]
         # What ran on more splits also joins the board of what ran on fewer, with those splits alone.
         for shared in dict.fromkeys(splits):
             covering = [seeds for seeds, own in zip(by_entry, splits, strict=True) if shared <= own]
-            boards.append(_board([Entry([run for run in seeds if _split_of(run) in shared]) for seeds in covering]))
+            entries = [
+                Entry([run for run in seeds if _split_of(run) in shared], labels[seeds[0]]) for seeds in covering
+            ]
+            boards.append(_board(entries))
     titles = naming.titles([[entry.runs for entry in board.entries] for board in boards])
     for board, title in zip(boards, titles, strict=True):
         board.title = title
@@ -112,10 +116,15 @@ def _without_repeats(runs: Iterable[Record]) -> list[Record]:
     return [max(reversed(same), key=lambda run: run.identity_parts.validated) for same in repeats]
 
 
+def _labels(runs: list[Record]) -> dict[Record, str]:
+    """For a run of each entry. An entry keeps its label on a board of more seeds, where it may stand alone."""
+    labels: dict[Record, str] = {}
+    for same_model in group_by(runs, lambda run: (run.model_name, run.task_name)):
+        labels |= zip(same_model, naming.labels(same_model), strict=True)
+    return labels
+
+
 def _board(entries: list[Entry]) -> Board:
-    for same_model in group_by(entries, lambda entry: (entry.runs[0].model_name, entry.runs[0].task_name)):
-        for entry, label in zip(same_model, naming.labels([entry.runs[0] for entry in same_model]), strict=True):
-            entry.label = label
     rivalries = group_by(entries, lambda entry: entry.runs[0].identity_parts.rivals)
     ranked = [entry for rivals in rivalries for entry in _chosen_on_validation(rivals)]
     ranked.sort(key=lambda entry: -entry.task.merit(entry.headline))
@@ -127,6 +136,8 @@ def _board(entries: list[Entry]) -> Board:
     for entry, sampled in zip(entries, samples, strict=True):
         entry.intervals = {name: statistics.interval(values) for name, values in sampled.items()}
         entry.flags += _faults(entry)
+        if len(entry.runs) < max(len(other.runs) for other in entries):
+            entry.flags.append(f"{len(entry.runs)} of the seeds")
 
     headlines = [entry.headline for entry in ranked]
     p_values = statistics.paired_p_values(headlines, [sampled[task.headline] for sampled in samples[: len(ranked)]])

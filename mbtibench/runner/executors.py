@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple, Protocol, TypeVar
 
 import psutil
 
-from mbtibench.core.errors import JobError, UserError
+from mbtibench.core.errors import JobError
 from mbtibench.core.guard import GuardedProcess, python_environment
 from mbtibench.runner.workspace import Workspace
 from mbtibench.spec.schema import Limits
@@ -77,7 +77,7 @@ class Worker:
         threading.Thread(target=_relay, args=(self._child.process.stdout, self._messages), daemon=True).start()
 
     def call(self, work: Work[T], limits: Limits = NO_LIMITS) -> T:
-        """Raises a JobError if the work fails, kills the process or passes a limit, and an InputError as it is."""
+        """Raises the work's own UserError. Any other failure, a crash or a passed limit is a JobError."""
         self.start(())
         assert self._child is not None and self._child.process.stdin is not None
         process, requests = self._child.process, self._child.process.stdin
@@ -120,11 +120,11 @@ class Worker:
 
 
 def enforce(limits: Limits, seconds: float, megabytes: float) -> None:
-    """Raise a UserError if a job has passed a limit."""
+    """Raise a JobError if a job has passed a limit."""
     if limits.seconds and seconds > limits.seconds:
-        raise UserError(f"stopped at limits.seconds={limits.seconds:g}")
+        raise JobError(f"stopped at limits.seconds={limits.seconds:g}")
     if limits.memory_gb and megabytes > 1000 * limits.memory_gb:
-        raise UserError(f"stopped at limits.memory_gb={limits.memory_gb:g}, holding {megabytes / 1000:.2f} GB")
+        raise JobError(f"stopped at limits.memory_gb={limits.memory_gb:g}, holding {megabytes / 1000:.2f} GB")
 
 
 def _relay(stream: IO[bytes], messages: "SimpleQueue[Message | None]") -> None:
@@ -139,8 +139,9 @@ def _memory_with_children(pid: int) -> int:
     total = 0
     with suppress(psutil.Error):
         worker = psutil.Process(pid)
-        for process in [worker, *worker.children(recursive=True)]:
-            total += process.memory_info().rss
+        total = worker.memory_info().rss
+        for child in worker.children(recursive=True):
+            total += child.memory_full_info().uss  # without the pages that a fork shares with the worker
     return total
 
 
@@ -151,4 +152,4 @@ def _death(status: int) -> JobError:
         reason = "the process running the job was killed, most likely by the system for want of memory"
     else:
         reason = f"the process running the job crashed: {signal.strsignal(-status)}"
-    return JobError(reason, reason)
+    return JobError(reason)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mbtibench.backend import devices
 from mbtibench.backend.meters import Stopwatch
@@ -11,7 +12,7 @@ from mbtibench.core.files import digest, path_digest
 from mbtibench.core.settings import settings_of
 from mbtibench.data import sources
 from mbtibench.data.files import existing_file
-from mbtibench.pipeline.candidates import Candidate, candidates
+from mbtibench.pipeline.candidates import Candidate, candidates, needs_users_code
 from mbtibench.records.identity import Identity
 from mbtibench.records.record import Record
 from mbtibench.runner import provenance
@@ -32,9 +33,15 @@ class Job:
     spec: Spec
     corpus: Corpus | None = None  # in place of the one that the spec names
     saves: bool = True
-    resumes: bool = True  # whether a stored run will do. If so, the record comes back without its model either way
+    resumes: bool = True  # whether a stored run will do
+    returns_model: bool = False  # a long sweep would hold every model
 
-    def check(self) -> None:
+    @cached_property
+    def needs_users_code(self) -> bool:
+        """If so, its methods import that code, which may crash or hang."""
+        return needs_users_code(self.spec.features, self.spec.model)
+
+    def check(self, workspace: Workspace) -> None:
         """Raise a UserError for whatever can be known to fail without doing the work."""
         spec = self.spec
         devices.require(spec.device)
@@ -43,6 +50,11 @@ class Job:
         sources.data_files(spec.data)
         if dictionary := spec.features.settings.get("path"):
             existing_file(dictionary)
+
+    @property
+    def input_key(self) -> str:
+        """Equal for jobs that bad data or a bad split would fail alike."""
+        return digest(self.spec.data, self.spec.protocol.split_file, self.requested_identity().split)
 
     def libraries(self) -> set[str]:
         """Those that its models use on a CPU."""

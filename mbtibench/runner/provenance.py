@@ -13,6 +13,7 @@ import psutil
 from mbtibench.backend.devices import Placement, gpu_names
 from mbtibench.core.files import class_digest, code_digest
 from mbtibench.core.parallel import threads
+from mbtibench.core.settings import is_ours
 from mbtibench.records.identity import Identity
 from mbtibench.records.record import Hardware, Record, StageDevice
 from mbtibench.text.mask import MASK_VERSION
@@ -32,7 +33,7 @@ _DISTRIBUTIONS = {
 
 def code(classes: Iterable[type] = ()) -> dict[str, str]:
     """The digest of our source, and of the file of each of these classes that is the user's."""
-    users = {cls.__name__: class_digest(cls) for cls in classes if not cls.__module__.startswith("mbtibench.")}
+    users = {cls.__name__: class_digest(cls) for cls in classes if not is_ours(cls.__module__)}
     return users | {"mbtibench": code_digest()}
 
 

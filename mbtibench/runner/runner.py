@@ -1,25 +1,25 @@
 """Takes jobs to saved records. What has finished is skipped, and a failure is a result."""
 
-import os
 import time
-import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import chdir, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from mbtibench.backend.devices import gpu_names
-from mbtibench.core.errors import InputError, JobError, UserError
-from mbtibench.core.files import digest, remove_abandoned
+from mbtibench.core.errors import InputError, JobError, UserError, show_traceback_if_asked
+from mbtibench.core.files import remove_abandoned
 from mbtibench.core.privacy import storable_reason
 from mbtibench.records import store
 from mbtibench.records.identity import Identity
 from mbtibench.records.record import Record
-from mbtibench.runner.executors import Executor, enforce
+from mbtibench.runner.executors import Executor, Work, enforce
 from mbtibench.runner.job import Job
 from mbtibench.runner.workspace import Workspace
+
+T = TypeVar("T")
 
 
 class Listener:
@@ -40,40 +40,50 @@ class Runner:
     draw: store.Draw | None = None
     listener: Listener = field(default_factory=Listener)
     imports: Sequence[str] = ()  # modules that `draw` will need, for a worker to load ahead
+    raises: bool = False  # whether a job's failure is raised, in place of being recorded
 
     def run(self, jobs: Sequence[Job]) -> list[Record]:
         """A record for each job. Bad settings stop all before any starts, as does input that would fail all alike."""
-        for job in jobs:
-            job.check()
-        inputs = {digest(job.spec.data, job.spec.protocol.split_file, job.requested_identity().split) for job in jobs}
-        return self._run_each(jobs, stop_on=InputError if len(inputs) == 1 else None)
-
-    def run_or_raise(self, job: Job) -> Record:
-        """One job, whose failure is the caller's and leaves no record."""
-        job.check()
-        return self._run_each([job], stop_on=Exception)[0]
-
-    def _run_each(self, jobs: Sequence[Job], stop_on: type[Exception] | None) -> list[Record]:
+        crashes = {job: self._check(job) for job in jobs}
+        share_their_input = len({job.input_key for job in jobs}) == 1
         records: list[Record] = []
         for position, job in enumerate(jobs):
             self.executor.workspace.progress("jobs", position, len(jobs))
             identity, stored = job.requested_identity(), None
             try:
-                identity = self._identify(job)
+                if crash := crashes[job]:
+                    raise crash
+                identity = self._ask(job, job.identify)
                 stored = _finished(job, identity)
                 record = stored or self._run_new(job, identity, coming=jobs[position:])
             except Exception as error:
-                if stop_on and isinstance(error, stop_on):
+                if self.raises or (share_their_input and isinstance(error, InputError)):
                     raise
                 record = record_failure(job.spec.config(), identity, error)
             records.append(record)
             self.listener.after_job(record, stored is None, len(records), len(jobs))
         return records
 
-    def _identify(self, job: Job) -> Identity:
-        if gpu_names() and job.spec.device != "cpu":  # trying the GPU's libraries can crash, and takes its memory
-            return self.executor.call(job.identify)
-        return job.identify(self.executor.workspace)
+    def run_or_raise(self, job: Job) -> Record:
+        """One job, whose failure is the caller's and leaves no record."""
+        [record] = replace(self, raises=True).run([job])
+        return record
+
+    def _check(self, job: Job) -> JobError | None:
+        """Raise what is wrong with the job's settings. A crash while they are checked is that job's alone."""
+        try:
+            self._ask(job, job.check)
+        except JobError as crash:
+            return crash
+        return None
+
+    def _ask(self, job: Job, question: Work[T]) -> T:
+        """Answer here, unless that takes a user's code or a GPU's libraries, either of which can crash."""
+        if job.needs_users_code:
+            return self.executor.call(partial(_within_limits, question), job.spec.limits)
+        if gpu_names() and job.spec.device != "cpu":
+            return self.executor.call(question)
+        return question(self.executor.workspace)
 
     def _run_new(self, job: Job, identity: Identity, coming: Sequence[Job]) -> Record:
         self.executor.start(_imports(self.imports, coming))
@@ -83,6 +93,7 @@ class Runner:
 
 def record_failure(config: dict[str, Any], identity: Identity, error: Exception) -> Record:
     """The record of a failed job. It is saved, unless it would take the place of a success."""
+    show_traceback_if_asked(error)
     failure, output_dir = as_job_error(error), Path(config["output_dir"]).expanduser()
     record = Record(config, identity.digest, identity, status="failed", error=failure.storable, started=time.time())
     record.error_in_full = failure.in_full
@@ -94,11 +105,9 @@ def record_failure(config: dict[str, Any], identity: Identity, error: Exception)
 
 
 def as_job_error(error: BaseException) -> JobError:
-    """Any error as a job's reason for failing. With MBTIBENCH_DEBUG set, its traceback is printed too."""
+    """Any error as a job's reason for failing."""
     if isinstance(error, JobError):
         return error
-    if os.environ.get("MBTIBENCH_DEBUG"):
-        traceback.print_exception(error)
     in_full = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
     return JobError(storable_reason(error), in_full)
 
@@ -113,15 +122,21 @@ def _finished(job: Job, identity: Identity) -> Record | None:
 def _imports(own: Sequence[str], coming: Sequence[Job]) -> Iterator[str]:
     """Lazily, since only a new worker reads it. torch takes seconds, and waits for a job that needs it."""
     yield from own
-    yield from coming[0].libraries() | ({name for job in coming for name in job.libraries()} - {"torch"})
+    yield from {name for job in coming if not job.needs_users_code for name in job.libraries()} - {"torch"}
+
+
+def _within_limits(question: Work[T], workspace: Workspace) -> T:
+    with workspace.job_memory():  # which tells a supervisor to start counting
+        return question(workspace)
 
 
 def _perform_and_save(job: Job, identity: Identity, draw: store.Draw | None, workspace: Workspace) -> Record:
-    record = job.perform(workspace, identity)
+    with chdir(Path.cwd()):  # a model may move elsewhere, and paths are relative
+        record = job.perform(workspace, identity)
     # The supervisor looks only now and then, so a short peak can escape it.
     enforce(job.spec.limits, record.seconds.get("total", 0), record.peak_memory_mb or 0)
     if job.saves:
         store.save(record, job.spec.output_folder, draw)
-    if job.resumes:
-        record.predictor = None  # a long sweep would otherwise hold every model
+    if not job.returns_model:
+        record.predictor = None
     return record

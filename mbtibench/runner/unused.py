@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import flatten
 from mbtibench.data.files import PARQUET, SPREADSHEETS
-from mbtibench.pipeline.candidates import Candidate, candidates
+from mbtibench.pipeline.candidates import Candidate, candidates, needs_users_code
 from mbtibench.spec import compose
 from mbtibench.spec.compose import Config
 from mbtibench.spec.groups import options
@@ -70,6 +70,8 @@ def _data_reasons(spec: Spec) -> Reasons:
 
 def _model_reasons(spec: Spec) -> Reasons:
     """The settings that none of a search's candidates uses."""
+    if needs_users_code(spec.features, spec.model):  # which only a worker imports
+        return {}
     first, *others = map(_candidate_reasons, candidates(spec.features, spec.model))
     return {name: condition for name, condition in first.items() if all(name in other for other in others)}
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from mbtibench.core.errors import InputError
+from mbtibench.core.errors import InputError, UserError, show_traceback_if_asked
 from mbtibench.runner.executors import Message
 from mbtibench.runner.runner import as_job_error
 from mbtibench.runner.workspace import Workspace, import_ahead
@@ -49,10 +49,9 @@ def serve(libraries: list[str]) -> None:
     while channel.requests.peek(1):
         try:
             answer = "returned", pickle.load(channel.requests)(workspace)
-        except InputError as error:
-            answer = "raised", error
         except BaseException as error:  # a library's sys.exit too
-            answer = "raised", as_job_error(error)
+            show_traceback_if_asked(error)
+            answer = "raised", error if type(error) in (UserError, InputError) else as_job_error(error)
         sys.stdout.flush()
         channel.send(*answer)
 

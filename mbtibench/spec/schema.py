@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -117,7 +117,9 @@ class Spec:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Spec":
         """Check a composed config. Raises a UserError that names the first faulty setting."""
-        spec = build(cls, _filled_in(config) | _components(config))
+        components = _components(config)
+        names_alone = {group: {"name": component.name} for group, component in components.items()}
+        spec = replace(build(cls, _filled_in(config) | names_alone), **components)
         if (spec.protocol.test_share or 0) + (spec.protocol.validation_share or 0) >= 1:
             raise UserError("protocol.test_share and protocol.validation_share leave nobody to train on")
         return spec
@@ -156,5 +158,5 @@ def _components(config: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(values, dict) or not values.keys() >= set(needed):
             keys = " and ".join(f"`{key}`" for key in needed)
             raise UserError(f"{group} needs {keys} at the top of its file; see conf/{group}")
-        found[group] = asdict(Component.from_config(values))
+        found[group] = Component.from_config(values)
     return found

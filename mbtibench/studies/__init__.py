@@ -67,7 +67,7 @@ def _record_study(spec: Spec, runs: list[Record], runner: Runner) -> None:
     earlier = None if spec.force else study_records.find(spec.output_folder, name, key)
     try:
         measured = earlier.measured if earlier else runner.executor.call(partial(_study_of(spec).measure, spec))
-    except JobError as error:
+    except (JobError, UserError) as error:
         raise UserError(f"the runs are saved, but the study's own measurements failed: {error}") from None
     corpus = sources.load(spec.data, runner.executor.workspace.cache)
     subject = digest(corpus.content_sha256, spec.seed, spec.protocol.seed)

@@ -82,3 +82,8 @@ def test_running_the_winner_again_leaves_it_the_winner(planted):
         assert (first.label, first.flags) == (winner.label, winner.flags) and [each.rank for each in others] == [
             None
         ] * 2
+
+
+def test_a_setting_keeps_its_label_where_it_stands_alone(planted):
+    runs = [mbtibench.run(planted, model={"max_depth": depth}, seed=seed) for depth, seed in ((1, 0), (3, 0), (3, 1))]
+    assert [entry.label for entry in mbtibench.rank(runs)[1].entries] == ["tree max_depth=3"]

@@ -8,12 +8,13 @@ from functools import partial
 import psutil
 import pytest
 
+import mbtibench
 from mbtibench.runner.executors import Worker
 from mbtibench.runner.workspace import Workspace
-from tests.support import command, results, start, wait_until
+from tests.support import command, results, start, wait_until, write_corpus
 
 ODD_MODEL = """
-import ctypes, os, signal, subprocess, sys, time
+import ctypes, multiprocessing, os, signal, subprocess, sys, time
 from dataclasses import dataclass
 import numpy as np
 from mbtibench.models.base import Model
@@ -33,8 +34,14 @@ class Odd(Model):
             os._exit(0)
         if self.does == "starve":
             os.kill(os.getpid(), signal.SIGKILL)
+        if self.does == "scribble":
+            x.data[:] = 0
+            os.chdir("/")
+        if self.does == "fork":
+            with multiprocessing.get_context("fork").Pool(4) as pool:
+                pool.map(time.sleep, [0.5] * 4)
         if self.does == "hoard":
-            sys.hoard = np.ones(50_000_000)
+            vars(sys).setdefault("hoard", []).append(np.ones(50_000_000))
         if self.does == "gorge":
             self._all = np.ones(100_000_000)
         if self.does in ("hang", "gorge"):
@@ -89,12 +96,41 @@ def test_whatever_a_model_does_costs_one_row(odd):
 
 
 def test_a_job_shares_the_cache_but_not_the_memory_of_earlier_ones(odd):
-    command(*ODD, "model.does=hoard", "seed=0,1,2", "limits.memory_gb=0.7", cwd=odd)
-    command(*ODD, "model.does=hoard,nothing", "seed=3", cwd=odd)
+    command(*ODD, "model.does=hoard,fork", "seed=0,1", "protocol=train_val_test", "limits.memory_gb=0.7", cwd=odd)
+    command(*ODD, "model.does=hoard,nothing", "seed=3", "protocol=train_val_test", cwd=odd)
     [small] = [record for record in results(odd / "runs") if record["config"]["model"]["does"] == "nothing"]
     large = [record["peak_memory_mb"] for record in results(odd / "runs") if record != small]
     assert small["peak_memory_mb"] < 250 < 400 < max(large)
     assert small["seconds"]["cold_total"] > small["seconds"]["total"]
+
+
+def test_a_model_that_edits_its_input_or_moves_harms_no_later_job(odd, planted):
+    (odd / "conf/model/scribbler.yaml").write_text("name: scribbler\n_target_: odd.Odd\ndoes: scribble\n")
+    write_corpus(odd / "posts.csv", planted)
+    command(*ODD[:3], "data.path=posts.csv", "model=scribbler,logistic", cwd=odd)
+    logistic, _ = results(odd / "runs")
+    assert logistic["metrics"]["mean/macro_f1"] == mbtibench.run(planted, model="logistic").headline
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"), [("ctypes.string_at(0)", "crashed"), ("time.sleep(600)", "limits.seconds")]
+)
+def test_a_module_that_cannot_even_be_imported_costs_one_row(odd, line, reason):
+    (odd / "odd.py").write_text(f"{ODD_MODEL}\n{line}\n")
+    command(*ODD[:4], "model=odd,logistic", "limits.seconds=3", cwd=odd, status=1)
+    logistic, failed = results(odd / "runs")
+    assert logistic["status"] == "ok" and reason in failed["error"]
+
+
+def test_editing_a_file_that_a_model_imports_makes_it_another_run(odd):
+    (odd / "sub.py").write_text("from odd import Odd\nclass Sub(Odd):\n    pass\n")
+    (odd / "odd.py").write_text(f"{ODD_MODEL}\nfrom helper import assist\n")
+    (odd / "conf/model/sub.yaml").write_text("name: sub\n_target_: sub.Sub\n")
+    outputs = []
+    for version in (1, 1, 22):
+        (odd / "helper.py").write_text(f"def assist():\n    return {version}\n")
+        outputs.append(command(*ODD[:4], "model=sub", cwd=odd))
+    assert ["finished before" in output for output in outputs] == [False, True, False]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

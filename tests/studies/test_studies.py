@@ -93,9 +93,10 @@ def test_networks_are_left_out_when_absent_or_unwanted(monkeypatch):
         ("essay_study", {"lexicon": "absent.dic"}, "no such file"),
     ],
 )
-def test_bad_settings_fail_before_any_job(name, settings, message):
+def test_bad_settings_fail_before_any_job(tmp_path, name, settings, message):
     with pytest.raises(UserError, match=message):
-        planned(name, settings)
+        mbtibench.study(name, experiment=settings, data=DATA, output_dir=tmp_path)
+    assert not any(tmp_path.iterdir())
 
 
 def grid_job():

@@ -10,7 +10,6 @@ from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.settings import Share
 from mbtibench.data import sources
-from mbtibench.pipeline.candidates import candidates
 from mbtibench.pipeline.search import SMALL_SAMPLE
 from mbtibench.records.record import Record
 from mbtibench.report.blocks import Block
@@ -38,7 +37,7 @@ class EssayStudy(Study):
         corpus = sources.load(spec.data, cache)
         shares = dict.fromkeys([1.0] if corpus.clarity is None else [1.0, self.clearest])
         lexicon = {"name": "lexicon", "path": self.lexicon or spec.features.settings.get("path")}
-        specs = [
+        return [
             derive(
                 spec,
                 model=model,
@@ -52,9 +51,6 @@ class EssayStudy(Study):
             for model, features in _methods(name, lexicon)
             for share in shares
         ]
-        for each in specs:  # a missing dictionary fails here, once
-            candidates(each.features, each.model)[0].new_features().sources()
-        return specs
 
     def overrides(self, name: str, spec: Spec) -> bool:
         takes_dictionary = spec.features.settings.get("path") and not self.lexicon
