@@ -67,62 +67,78 @@ def held_out_scores(
 
     A fold subtracts the counts of its unfitted rows from their classes' bags, and drops the words that only they use.
     """
-    x = sparse.csr_matrix((x.data.astype(np.int64), x.indices, x.indptr), x.shape)
-    indicators = one_hot(y, classes)
-    bags, unfitted = _bags(x, indicators).astype(np.int64), folds.unfitted()[folds.held_out_by].astype(np.int64)
-    totals, authors = bags[:, 0].sum(axis=1), _row_of_each_entry(x)
+    indicators, authors = one_hot(y, classes), _row_of_each_entry(x)
+    bags, unfitted = _bags(x, indicators).astype(np.int32), folds.unfitted()[folds.held_out_by].astype(np.int32)
+    x = sparse.csr_matrix((x.data.astype(np.int32), x.indices, x.indptr), x.shape)
     class_sizes = indicators.sum(axis=0) - (unfitted @ indicators.reshape(len(y), -1)).reshape(indicators.shape)
     scores = np.tile(_log_prior(class_sizes), (len(candidates), 1, 1, 1))
+    vocabulary = _vocabulary_sizes(x, unfitted)
 
-    removed = unfitted @ x
-    lost_words = _row_of_each_entry(removed)[removed.data == totals.take(removed.indices)]
-    vocabulary = np.count_nonzero(totals) - np.bincount(lost_words, minlength=len(y))
-    known_counts = totals.take(x.indices) - _at_entries_of(x, removed)  # of each author's words, in their fold
-    scored = (x.data * (known_counts > 0)).astype(np.float64)
-    lengths = np.bincount(authors, scored, minlength=len(y))
-
-    for target, label in np.ndindex(bags.shape[1:]):
-        bag, members = np.ascontiguousarray(bags[:, target, label]), np.flatnonzero(y[:, target] == label)
-        removed = unfitted[:, members] @ x[members]
-        before = bag.take(removed.indices)
-        after = before - removed.data
-        words_with = np.bincount(bag)
-        occurs = words_with > 0
-        occurs[after] = occurs[0] = True
-        r, changed = np.flatnonzero(occurs).astype(np.float64), _row_of_each_entry(removed)
-        moved = _histograms(changed, after, occurs, len(y)) - _histograms(changed, before, occurs, len(y))
-        spectrum = (words_with[occurs] + moved) * (r > 0).astype(np.float64)
-        own_words = _histograms(authors, bag.take(x.indices) - _at_entries_of(x, removed), occurs, len(y), scored)
-        for index, candidate in enumerate(candidates):
-            numerators, denominators = candidate._estimate(r, spectrum, vocabulary)
-            scores[index, :, target, label] += np.vecdot(own_words, np.log(numerators)) - lengths * np.log(denominators)
+    for target, labels in enumerate(y.T):
+        bag_of = np.ascontiguousarray(bags[:, target].T)
+        removed_from = [unfitted[:, labels == label] @ x[labels == label] for label in range(classes)]
+        # For each class: how often its bag has each of an author's words, in that author's fold.
+        left_in = bag_of.take(x.indices, axis=1) - _at_entries_of(x, removed_from)
+        known_words = np.where(left_in.any(axis=0), x.data, 0.0)
+        lengths = np.bincount(authors, known_words, minlength=len(y))
+        for label, (bag, removed, left) in enumerate(zip(bag_of, removed_from, left_in, strict=True)):
+            occurs, spectrum = _spectra(bag, removed)
+            r, own_words = np.flatnonzero(occurs).astype(np.float64), _histograms(x, left, occurs, known_words)
+            for index, candidate in enumerate(candidates):
+                numerators, denominators = candidate._estimate(r, spectrum, vocabulary)
+                evidence = np.vecdot(own_words, np.log(numerators)) - lengths * np.log(denominators)
+                scores[index, :, target, label] += evidence
     return scores
+
+
+def _vocabulary_sizes(x: sparse.csr_matrix, unfitted: sparse.csr_matrix) -> np.ndarray:
+    """How many words the fitted rows of each author's fold have. A fold can lose only words that few rows have."""
+    users = np.bincount(x.indices, minlength=x.shape[1])
+    is_rare = users <= np.diff(unfitted.indptr).max()
+    unfitted_users = unfitted @ x[:, is_rare].sign()
+    is_lost = unfitted_users.data == users[is_rare].take(unfitted_users.indices)
+    return np.count_nonzero(users) - np.bincount(_row_of_each_entry(unfitted_users)[is_lost], minlength=x.shape[0])
+
+
+def _spectra(bag: np.ndarray, removed: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Which counts occur, and how many words have each positive one once each row of `removed` has left the bag."""
+    before = bag.take(removed.indices)
+    after = before - removed.data
+    words_with = np.bincount(bag)
+    occurs = words_with > 0
+    occurs[after] = occurs[0] = True
+    spectra = words_with[occurs] + _histograms(removed, after, occurs) - _histograms(removed, before, occurs)
+    spectra[:, 0] = 0
+    return occurs, spectra.astype(np.float64)
 
 
 def _row_of_each_entry(matrix: sparse.csr_matrix) -> np.ndarray:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
-def _at_entries_of(x: sparse.csr_matrix, values: sparse.csr_matrix) -> np.ndarray:
-    """What `values` holds in each cell that x stores. Its rows are spread out a few at a time, to stay in cache."""
+def _at_entries_of(x: sparse.csr_matrix, matrices: list[sparse.csr_matrix]) -> np.ndarray:
+    """What each matrix holds in the cells that x stores. Rows are spread out a few at a time, to stay in cache."""
     step = max(1, CELLS_AT_ONCE // x.shape[1])
     row_starts = np.arange(x.shape[0]) % step * x.shape[1]
-    wanted, filled = (np.repeat(row_starts, np.diff(matrix.indptr)) + matrix.indices for matrix in (x, values))
-    spread, found = np.zeros(step * x.shape[1], values.dtype), np.empty(x.nnz, values.dtype)
-    for first, end in pairwise([*range(0, x.shape[0], step), x.shape[0]]):
-        given, asked = slice(values.indptr[first], values.indptr[end]), slice(x.indptr[first], x.indptr[end])
-        spread[filled[given]] = values.data[given]
-        found[asked] = spread.take(wanted[asked])
-        spread[filled[given]] = 0
+    wanted = np.repeat(row_starts, np.diff(x.indptr)) + x.indices
+    spread, found = np.zeros(step * x.shape[1], np.int32), np.empty((len(matrices), x.nnz), np.int32)
+    for matrix, values in zip(matrices, found, strict=True):
+        filled = np.repeat(row_starts, np.diff(matrix.indptr)) + matrix.indices
+        for first, end in pairwise([*range(0, x.shape[0], step), x.shape[0]]):
+            given, asked = slice(matrix.indptr[first], matrix.indptr[end]), slice(x.indptr[first], x.indptr[end])
+            spread[filled[given]] = matrix.data[given]
+            values[asked] = spread.take(wanted[asked])
+            spread[filled[given]] = 0
     return found
 
 
 def _histograms(
-    rows: np.ndarray, counts: np.ndarray, occurs: np.ndarray, authors: int, weights: np.ndarray | None = None
+    matrix: sparse.csr_matrix, counts: np.ndarray, occurs: np.ndarray, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """(authors, counts that occur): how many of a row's entries have each count."""
-    position, width = np.cumsum(occurs) - 1, np.count_nonzero(occurs)
-    return np.bincount(rows * width + position.take(counts), weights, authors * width).reshape(authors, width)
+    """(rows, counts that occur): how many of a row's entries have each count. `counts` has one for each entry."""
+    position, shape = np.cumsum(occurs, dtype=np.int32) - 1, (matrix.shape[0], np.count_nonzero(occurs))
+    weights = np.ones(len(counts), np.int32) if weights is None else weights
+    return sparse.csr_matrix((weights, position.take(counts), matrix.indptr), shape).toarray()  # it adds repeats up
 
 
 def _bags(x: Array, indicators: np.ndarray) -> np.ndarray:

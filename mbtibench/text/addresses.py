@@ -2,15 +2,23 @@
 
 from typing import NamedTuple
 
-# Scripts that put no space between an address and the next word. A change to one of them ends the address.
-_UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\x{30fc}"
+# As ranges, since RE2 takes 50 ms to compile this with Unicode's own classes.
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul put no space between an address and the next word.
+_UNSPACED_SCRIPTS = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0002ffff"
+)
+_OTHER_LETTERS = (
+    "\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0dff\u0f00-\u0fff\u10a0-\u10ff\u1200-\u177f\u1d00-\u1fff"
+    "\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d7ff"
+)
 _UNSPACED = f"[{_UNSPACED_SCRIPTS}]"
-_SPACED = rf"(?:[^\PL{_UNSPACED_SCRIPTS}]|[\pM\pN_])"
+_SPACED = rf"[\w{_OTHER_LETTERS}]"
+_NO_LETTER = rf"[^\w{_OTHER_LETTERS}{_UNSPACED_SCRIPTS}]"
 _AT = r"[@\x{ff20}]"
 _DOMAIN_PART = f"(?:{_SPACED}|-)+"
 _MAIL_DOMAIN = rf"(?:(?:{_DOMAIN_PART}|{_UNSPACED}{{1,12}})\.)+(?:{_DOMAIN_PART}|{_UNSPACED}{{2,3}})"
 # Where no space or punctuation ends such a handle soon, it is taken to be as long as a Chinese name.
-_UNSPACED_HANDLE = rf"{_UNSPACED}(?:{_UNSPACED}|{_SPACED}|-){{0,9}}(?:$|[^\pL\pM\pN])|{_UNSPACED}{{1,3}}{_SPACED}*"
+_UNSPACED_HANDLE = rf"{_UNSPACED}(?:{_UNSPACED}|{_SPACED}|-){{0,9}}(?:$|{_NO_LETTER})|{_UNSPACED}{{1,3}}{_SPACED}*"
 _HANDLE = rf"{_SPACED}+(?:\.{_DOMAIN_PART})*|{_UNSPACED_HANDLE}"
 _MAIL_OR_HANDLE = rf"{_UNSPACED}{{1,4}}{_AT}{_MAIL_DOMAIN}|(?:{_SPACED}|[.+-])*{_AT}(?:{_MAIL_DOMAIN}|{_HANDLE})"
 
