@@ -3,7 +3,7 @@
 from functools import partial
 
 from benchmarks import table
-from benchmarks.harness import Setup, command, measure, python
+from benchmarks.harness import Setup, command, measure
 from benchmarks.sweep import SWEEP
 from mbtibench.features.hub import has_neural
 from mbtibench.records import store
@@ -14,16 +14,17 @@ MISTAKES = {  # each with a word of its message
     "text.mask=all": "not valid",
     "model.max_depth=0": "not valid",
 }
+MISTAKE_SECONDS = 1
 LIMIT_SECONDS = 2
 
 
 def run(setup: Setup) -> None:
     table.header()
     sides = [partial(command, "--help"), *(partial(command, mistake, status=2) for mistake in MISTAKES)]
-    hydra, *ours = measure(partial(python, "-c", "import hydra"), *sides, turns=3 if setup.quick else 9, warm_up=True)
-    for (argument, word), timing in zip(({"--help": "KEY=VALUE"} | MISTAKES).items(), ours, strict=True):
+    timings = measure(*sides, turns=3 if setup.quick else 9, warm_up=True)
+    for (argument, word), timing in zip(({"--help": "KEY=VALUE"} | MISTAKES).items(), timings, strict=True):
         check = table.agree(word in timing.value.output, "right message")
-        table.versus(f"`{argument}`", "", timing, "`import hydra`", hydra, 0.5, check)
+        table.within(f"`{argument}`", "", timing, MISTAKE_SECONDS, check)
 
     (path, size), folder = setup.file(286 if setup.quick else 3045), setup.new_folder()
     sweep = partial(command, *SWEEP, f"data.path={path}", f"output_dir={folder}")
