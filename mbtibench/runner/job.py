@@ -76,24 +76,24 @@ class Job:
             files["split"] = path_digest(existing_file(spec.protocol.split_file))
         code = provenance.code(map(type, parts))
         identity = replace(self.requested_identity(), files=files, resources=resources, code=code)
-        return provenance.placed(identity, self._planned_placements(workspace))
+        return provenance.placed(identity, self._planned_placements(searched, workspace))
 
     def perform(self, workspace: Workspace, identity: Identity) -> Record:
         """Do the work, in memory."""
         record = Record(self.spec.config(), identity.digest, identity, started=time.time())
         import_ahead(self.libraries())
-        stopwatch = Stopwatch()
+        searched, stopwatch = self._candidates(), Stopwatch()
         with workspace.job_memory() as memory, workspace.cache.usage() as usage, stopwatch.stage("score"):
             inputs = prepare(self.spec, workspace.cache, self.corpus, stopwatch)
             trainer = inputs.trainer(stopwatch, workspace.progress)
-            Evaluation(inputs, trainer, self._candidates(), record).run()
+            Evaluation(inputs, trainer, searched, record).run()
         total = sum(stopwatch.seconds.values())
         cold_total = total + usage.saved_seconds
         record.seconds = {"vectorize": 0.0, **stopwatch.seconds, "total": total, "cold_total": cold_total}
         record.peak_memory_mb = memory.bytes / 1e6
         provenance.describe_machine(record, trainer.ran)
 
-        planned = self._planned_placements(workspace)
+        planned = self._planned_placements(searched, workspace)
         if any(trainer.ran[stage] - placements for stage, placements in planned.items()):  # a stage fell back
             identity = provenance.placed(identity, {stage: trainer.ran[stage] for stage in planned})
         record.identity, record.identity_parts = identity.digest, inputs.complete(identity)
@@ -102,13 +102,13 @@ class Job:
     def _candidates(self) -> list[Candidate]:
         return candidates(self.spec.features, self.spec.model)
 
-    def _planned_placements(self, workspace: Workspace) -> Placements:
+    def _planned_placements(self, searched: list[Candidate], workspace: Workspace) -> Placements:
         # Only a GPU makes the choice of library depend on the size, so a finished CPU sweep never parses its data.
         request, authors = self.spec.device, 0
         if request == "auto" and devices.gpu_names():
             authors = len(self.corpus or sources.load(self.spec.data, workspace.cache))
         planned: Placements = defaultdict(set, tokenize={tokenize.STAGE.place(request, authors)})
-        for candidate in self._candidates():
+        for candidate in searched:
             planned["vectorize"].add(candidate.new_features().place(request, authors))
             planned["fit"].add(candidate.new_model().place(request, authors))
         return planned

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mbtibench.core.files import digest
+from mbtibench.records.identity import Identity
 from mbtibench.runner.job import Job
 from mbtibench.runner.unused import refuse_unused
 from mbtibench.spec import compose
@@ -16,10 +17,14 @@ def plan(configs: Sequence[Config]) -> list[Spec]:
     """Checked specs. Where they vary one model's settings, each is also scored on inner folds, to choose among them."""
     specs = [Spec.from_config(config) for config in configs]
     refuse_unused(specs, configs)
-    variants = defaultdict(set)
+    contests, variants = [], defaultdict(set)
     for spec in specs:
-        variants[_contest(spec)].add(Job(spec).requested_identity().entry)
-    return [_validated(spec) if len(variants[_contest(spec)]) > 1 else spec for spec in specs]
+        identity = Job(spec).requested_identity()
+        contest = _contest(spec, identity)
+        contests.append(contest)
+        variants[contest].add(identity.entry)
+    has_rivals = [len(variants[contest]) > 1 for contest in contests]
+    return [_validated(spec) if is_rival else spec for spec, is_rival in zip(specs, has_rivals, strict=True)]
 
 
 def spec_of(**keywords: object) -> Spec:
@@ -27,9 +32,8 @@ def spec_of(**keywords: object) -> Spec:
     return plan([compose.from_keywords(**keywords)])[0]
 
 
-def _contest(spec: Spec) -> str:
+def _contest(spec: Spec, identity: Identity) -> str:
     """Equal for rivals on one seed. The files have not been read yet, so their names stand for them."""
-    identity = Job(spec).requested_identity()
     return digest(spec.data, spec.protocol.split_file, identity.rivals, identity.seeds)
 
 
