@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from mbtibench.core.display import printable, some_ids
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.records.record import Record
-from mbtibench.report.naming import overstatements
+from mbtibench.report.naming import data_name, overstatements
 from mbtibench.report.terminal import percent, show_table
 
 if TYPE_CHECKING:
@@ -80,8 +80,7 @@ def measured_score(run: Record) -> str:
         for label, name in (("macro-F1", HEADLINE), ("whole type right", "type/accuracy"))
         if name in run.metrics
     ]
-    data = "SYNTHETIC data" if run.data["synthetic"] else run.data["name"]
-    measured = f"Measured on held-out {run.unit} of {data}: {', '.join(scores)}."
+    measured = f"Measured on held-out {run.unit} of {data_name(run)}: {', '.join(scores)}."
     if reasons := overstatements(run):
         measured += f" That overstates, since {' and '.join(reasons)}."
     return f"\n{measured}\nThis is too weak for decisions about people."

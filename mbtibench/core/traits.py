@@ -1,5 +1,6 @@
 """Binary traits, and the 16 types that derive from four of them."""
 
+import re
 from dataclasses import dataclass
 from itertools import product
 
@@ -16,6 +17,7 @@ class Trait:
 
 AXES = tuple(Trait(name, (name[0], name[1])) for name in ("IE", "NS", "TF", "JP"))
 TYPES = tuple(sorted("".join(letters) for letters in product(*(axis.poles for axis in AXES))))
+TYPE_CODE = re.compile("|".join(TYPES), re.IGNORECASE)
 TYPE_LETTERS = np.array(  # (16, 4): each type's label on each axis
     [[axis.poles.index(letter) for axis, letter in zip(AXES, code, strict=True)] for code in TYPES], dtype=np.int8
 )

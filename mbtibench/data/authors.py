@@ -10,7 +10,7 @@ import numpy as np
 from mbtibench.core.arrays import offsets_of
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import TYPES
+from mbtibench.core.traits import TYPE_CODE, TYPES
 from mbtibench.data.files import Table, column_key
 from mbtibench.data.labels import named_column
 from mbtibench.data.trait_names import trait_columns
@@ -25,7 +25,6 @@ _PERSON = re.compile(
     r"(?:handle|nick|login|account|speaker|person|subject|respondent|writer|student|member|full|first|[up])?"
     r"[ _-]?(?:id|name)?"
 )
-_TYPE_CODE = re.compile("|".join(TYPES), re.IGNORECASE)
 
 
 def author_column(table: Table, named: str | None, *, is_one_of_two: bool = False) -> str | None:
@@ -84,7 +83,7 @@ def _names_authors(column: str, cells: list[str], kinds: np.ndarray) -> bool:
         return False
     _, pairs, pair_sizes = np.unique(kinds * len(numbers) + values, return_inverse=True, return_counts=True)
     rows_alike = pair_sizes[pairs]  # for each row: those with its value and its labels
-    spells_a_type = np.mean([bool(_TYPE_CODE.search(value)) for value in numbers]) > 0.9
+    spells_a_type = np.mean([bool(TYPE_CODE.search(value)) for value in numbers]) > 0.9
     if spells_a_type and len(numbers) <= SPELLINGS_PER_TYPE * len(TYPES):
         return False
     # With one person per label, only the column's name tells people from a restated label.

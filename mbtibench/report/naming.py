@@ -36,6 +36,11 @@ def labels(runs: Sequence[Record]) -> list[str]:
     return found
 
 
+def data_name(run: Record) -> str:
+    """The corpus's name, or a warning that it is synthetic."""
+    return "SYNTHETIC data" if run.data["synthetic"] else run.data["name"]
+
+
 def masking(run: Record) -> str:
     """Such as "masking strict"."""
     name = f"masking {run.mask}"
@@ -61,9 +66,8 @@ def overstatements(run: Record) -> list[str]:
 
 def _usual_title(rows: Rows) -> str:
     run = rows[0][0]
-    name = "SYNTHETIC data" if run.data["synthetic"] else run.data["name"]
     protocol = run.identity_parts.split.get("protocol.name", "split file")
-    parts = [f"{name}, {run.data['authors']:,} {run.unit}", masking(run), protocol, _seeds(rows)]
+    parts = [f"{data_name(run)}, {run.data['authors']:,} {run.unit}", masking(run), protocol, _seeds(rows)]
     if run.task.clearest < 1:
         parts.append(f"clearest {run.task.clearest:.0%}")
     return "; ".join(parts)

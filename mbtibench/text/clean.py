@@ -84,8 +84,8 @@ def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bo
 
 def _join_phrases(text: Chunked) -> Chunked:
     """Make one chunk of "per se" and its like, since the mask sees one chunk at a time."""
-    short = np.flatnonzero(as_numpy(pc.binary_length(text.chunks)) <= 12)
-    trimmed = pc.ascii_lower(pc.ascii_trim(text.chunks.take(as_arrow(short)), _AROUND_A_WORD))
+    short, trimmed = _short_chunks(text, most_bytes=12)
+    trimmed = pc.ascii_lower(trimmed)
     role = np.zeros(len(text.chunks), dtype=np.int8)  # +n opens phrase n, -n closes it
     for number, (second, firsts) in enumerate(mask.PHRASES.items(), 1):
         role[short[as_numpy(pc.is_in(trimmed, string_array(firsts)))]] = number
@@ -102,8 +102,7 @@ def _join_phrases(text: Chunked) -> Chunked:
 
 def _without_spaced_codes(text: Chunked) -> Chunked:
     """Empty the four chunks of "I N F P"."""
-    short = np.flatnonzero(as_numpy(pc.binary_length(text.chunks)) <= 8)
-    trimmed = pc.ascii_trim(text.chunks.take(as_arrow(short)), _AROUND_A_WORD)
+    short, trimmed = _short_chunks(text, most_bytes=8)
     is_single = pc.match_substring_regex(trimmed, f"^(?:[A-Za-z]|{spellings.STYLED}){spellings.STYLED}?$")
     axis_of_letter = {pole: number for number, axis in enumerate(AXES) for pole in axis.poles}
     letters = [spellings.unstyled(chunk)[0].upper() for chunk in trimmed.filter(is_single).to_pylist()]
@@ -118,6 +117,12 @@ def _without_spaced_codes(text: Chunked) -> Chunked:
         return text
     text.ids[places[is_code]] = len(text.chunks)
     return Chunked(pa.concat_arrays([text.chunks, string_array([""])]), text.ids, text.offsets)
+
+
+def _short_chunks(text: Chunked, most_bytes: int) -> tuple[np.ndarray, pa.Array]:
+    """Their positions, and their text without the punctuation around it."""
+    short = np.flatnonzero(as_numpy(pc.binary_length(text.chunks)) <= most_bytes)
+    return short, pc.ascii_trim(text.chunks.take(as_arrow(short)), _AROUND_A_WORD)
 
 
 def _composed(words: pa.Array) -> pa.Array:

@@ -6,14 +6,13 @@ import numpy as np
 
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import TYPE_LETTERS, TYPES, Trait
+from mbtibench.core.traits import TYPE_CODE, TYPE_LETTERS, TYPES, Trait
 from mbtibench.data import labels
 from mbtibench.data.files import Table, column_key
 
 PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_type", "pred", *labels.TYPE_COLUMNS)
 BOOKKEEPING = ("id", "fold", "person", "fingerprint", "posts")
 ANSWER_KEY_AGREEMENT = 0.98  # a copy of the labels may have a few mistyped
-_TYPE_CODE = re.compile("|".join(TYPES), re.IGNORECASE)
 _NUMBER = re.compile(r"\d*[.,]\d+|\d+")
 _PROBABILITY_WORD = re.compile(
     r"prob(?!lem)|likelihood|chance|confidence|softmax|logit|^pr?(?:[\W_]|$)|[\W_]p(?:[\W_]|$)"
@@ -89,7 +88,7 @@ def _first(table: Table, *names: str) -> str:
 def _holds_guesses(table: Table, column: str, corpus: Corpus, truth: np.ndarray, chosen_agreement: float) -> bool:
     """Whether a column holds types or poles that fit the labels less well than the chosen columns do."""
     cells = [cell.lower() for cell in table.texts(column)]
-    codes = {row: found[0].upper() for row, cell in enumerate(cells) if (found := _TYPE_CODE.search(cell))}
+    codes = {row: found[0].upper() for row, cell in enumerate(cells) if (found := TYPE_CODE.search(cell))}
     if corpus.has_types and len(codes) > len(cells) / 10:  # a language model may answer in words, or refuse
         guesses = TYPE_LETTERS[[TYPES.index(code) for code in codes.values()]]
         return bool(np.mean(guesses == truth[list(codes)]) < chosen_agreement)
