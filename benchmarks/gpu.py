@@ -25,7 +25,7 @@ def run(setup: Setup) -> None:
 
 def on_the_device(setup: Setup, name: str, authors: int) -> None:
     corpus, size = setup.corpus(authors)
-    job = partial(mbtibench.run, model=name, features={"embeddings": False} if name == "fusion" else {})
+    job = partial(mbtibench.run, model=name)
     job(mbtibench.synthetic(authors=200, posts=4), device="cuda")  # compiles CuPy's kernels
     sides = measure(
         *(partial(job, corpus, device=device) for device in ("cuda", "cpu")), turns=1 if authors > 10_000 else 3

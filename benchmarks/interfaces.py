@@ -17,7 +17,6 @@ from mbtibench.studies.base import is_network
 # These sizes keep the whole command within an hour on two cores. Networks are timed by their steps elsewhere.
 LARGEST = {"svm": 3045, "best_per_axis": 3045, "tree": 8675, "forest": 8675, "majority": 8675, "naive_bayes": 8675}
 LARGEST_NETWORK = LARGEST_STUDY = 40
-NO_EMBEDDINGS = "features.embeddings=false"
 CALLS = {
     "audit": "import sys, mbtibench as m; m.audit(m.load(sys.argv[1]))",
     "predict": "import sys, mbtibench as m; m.predict(sys.argv[2], m.load(sys.argv[1]))",
@@ -44,16 +43,14 @@ class Column:
     def models(self, names: list[str]) -> None:
         scores: dict[str, list[float]] = {}
         for name in names:
-            folder, own = self.setup.new_folder(), [NO_EMBEDDINGS] if name == "fusion" else []
-            by_command = partial(command, self.data, f"model={name}", *own, f"output_dir={folder}")
+            folder = self.setup.new_folder()
+            by_command = partial(command, self.data, f"model={name}", f"output_dir={folder}")
             called, _ = self.time(
                 f"{name}: Python / command", partial(python, "-m", "benchmarks.one_job", self.path, name), by_command
             )
             scores[name] = [float(called.output.split()[-1]), store.load_all(folder)[0].metrics["mean/macro_f1"]]
-        swept = ",".join(name for name in names if name != "fusion")  # its setting would not fit the others
-        self.time(
-            "sweep of those but fusion", partial(command, "-m", self.data, f"model={swept}", f"output_dir={self.runs}")
-        )
+        swept = ",".join(names)
+        self.time("sweep of those", partial(command, "-m", self.data, f"model={swept}", f"output_dir={self.runs}"))
         for run in store.load_all(self.runs):
             scores[run.model_name].append(run.metrics["mean/macro_f1"])
         same = all(max(values) == min(values) for values in scores.values())
@@ -72,7 +69,8 @@ class Column:
 
     def studies(self) -> None:
         for name in options("experiment"):
-            settings = f"experiment={name}", "experiment.networks=false", f"output_dir={self.setup.new_folder()}"
+            own = "model=logistic" if name == "controls" else "experiment.networks=false"
+            settings = f"experiment={name}", own, f"output_dir={self.setup.new_folder()}"
             self.time(f"{name}, no networks", partial(command, self.data, *settings))
 
 

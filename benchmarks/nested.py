@@ -90,6 +90,7 @@ def run(setup: Setup) -> None:
             corpus,
             model={"name": model, setting: values},
             protocol=protocol,
+            task={"decision": "plain"},  # as the peer decides
             features={"max_features": None},
         )
         peer(model, texts[:12], np.arange(12) % 2, 1)  # starts its worker processes

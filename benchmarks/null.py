@@ -3,7 +3,6 @@
 import argparse
 from functools import cache
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,8 @@ WORDS, TOPICS = 3_000, 6
 MIXES = {"balanced": (0.5, 0.5, 0.5, 0.5), "skewed": (0.25, 0.15, 0.55, 0.6)}
 AUTHORS = {"holdout": 80, "train_val_test": 120, "kfold": 30, "loo": 20}
 TASKS = ("axes", "types")
-CHEAPER = {"trees": 5, "rounds": 5, "candidates": ["majority", "naive_bayes"], "embeddings": False}
+CHEAPER = {"trees": 10, "rounds": 5, "candidates": ["majority", "naive_bayes"]}
+CHEAP_SEARCHES = ("naive_bayes", "svm")  # the other models get two inner folds
 
 
 @cache
@@ -48,12 +48,12 @@ def classical_models() -> list[str]:
 def balanced_accuracy(model: str, protocol: str, task: str, mix: str, seed: int) -> float:
     """The mean over the axes, with the model's costly settings turned down."""
     config = compose.from_keywords(model=model)
-    settings: dict[str, Any] = {"model": {"name": model}, "features": {}}
-    for group in settings if not is_network(model) else ():
-        settings[group] |= {name: value for name, value in CHEAPER.items() if name in config[group]}
-    splitting = {"name": protocol, "inner_folds": 2 if "candidates" in config["model"] else "auto"}
+    cheaper = {name: value for name, value in CHEAPER.items() if name in config["model"]}
+    splitting = {"name": protocol, "inner_folds": "auto" if model in CHEAP_SEARCHES else 2}
     corpus = noise(AUTHORS[protocol], mix, seed)
-    run = mbtibench.run(corpus, protocol=splitting, task=task, seed=seed, device="cpu", **settings)
+    run = mbtibench.run(
+        corpus, model={"name": model, **cheaper}, protocol=splitting, task=task, seed=seed, device="cpu"
+    )
     return run.metrics["mean/balanced_accuracy"]
 
 

@@ -6,5 +6,4 @@ import mbtibench
 
 if __name__ == "__main__":
     path, model, device = [*sys.argv[1:], "auto"][:3]
-    features = {"embeddings": False} if model == "fusion" else {}
-    print(mbtibench.run(mbtibench.load(path), model=model, features=features, device=device).metrics["mean/macro_f1"])
+    print(mbtibench.run(mbtibench.load(path), model=model, device=device).metrics["mean/macro_f1"])

@@ -34,7 +34,7 @@ def run(setup: Setup) -> None:
     table.within("repeating a finished sweep", size, repeat, LIMIT_SECONDS, check)
 
     job = f"data.path={path}", f"output_dir={folder}"
-    command(*job, "model=fusion", "features.embeddings=false")
+    command(*job, "model=fusion")
     if has_neural() and not setup.quick:  # what a network has learnt has no bearing on the time to load it
         command("-m", f"data.path={setup.file(40)[0]}", f"output_dir={folder}", "model=cnn,bert", "model.epochs=1")
     for each in store.load_all(folder):

@@ -26,6 +26,7 @@ data:
 text:
   mask: strict  # strict, published or none
   mask_trait_words: false  # also remove introvert, sensor, feeler and the like
+  mask_words: null  # a file of further words to remove, such as topics
   lowercase: true
   stem: false
   remove_stop_words: false
@@ -39,6 +40,8 @@ protocol:
   validate: false  # also score on inner folds; sweeps that vary a model's settings turn this on
   split_file: null
   group_duplicates: true
+  train_share: 1.0  # of the training authors to use, for a learning curve
+  shuffle_labels: false  # true deals the labels out at random, as a control
 
 limits:  # for each job of the command line
   seconds: null

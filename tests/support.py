@@ -22,7 +22,6 @@ from mbtibench.runner.executors import InProcess
 from mbtibench.runner.plan import spec_of
 from mbtibench.runner.runner import Runner
 from mbtibench.runner.workspace import Workspace
-from mbtibench.tasks.axes import Axes
 from mbtibench.text.mask import MASK_VERSION
 from mbtibench.text.tokenize import ON_CPU, tokenize
 from mbtibench.tools.score import ScoreJob
@@ -46,10 +45,6 @@ def candidate(model, features=None, **settings):
 
 def new_model(name, **settings):
     return candidate(name, **settings).new_model()
-
-
-def decide(model, probabilities):
-    return Axes(clearest=1).decide(probabilities, model.decision_weights())
 
 
 def score_file(spec, path, column=None):

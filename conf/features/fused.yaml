@@ -4,6 +4,6 @@ _target_: mbtibench.features.fused.Fused
 words: 0.4
 bigrams: 0.4
 characters: 0.2
-embeddings: auto  # true, false, or auto: when the neural extra is installed
+embeddings: false  # true needs the neural extra, and minutes on a CPU for a new corpus
 embedding_weight: 0.1
 encoder: sentence-transformers/all-MiniLM-L6-v2  # a hub name or a folder

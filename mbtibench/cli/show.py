@@ -70,7 +70,7 @@ def show_predictions(run: Record, predictions: list[dict[str, Any]]) -> None:
     show_table(f"{run.model_name}, {run.task_name}", columns, rows)
     traits = [trait for answer in predictions for trait in answer["traits"].values()]
     if any(trait["probabilities"][trait["pole"]] < 0.5 for trait in traits):
-        print(f"\nA pole can be chosen below 0.5: {run.task.decision_rule}.")
+        print("\nA pole can be chosen below 0.5: answers aim at macro-F1, or come from the likeliest whole type.")
 
 
 def measured_score(run: Record) -> str:

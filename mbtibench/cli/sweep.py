@@ -60,10 +60,14 @@ def _let_hydra_answer(overrides: list[str]) -> None:
 
 def _conclude(specs: list[Spec], records: "list[Record]", view: "MlflowView") -> None:
     from mbtibench import studies
-    from mbtibench.report.terminal import show_runs
+    from mbtibench.report.terminal import show_failures, show_runs, show_table
 
     output_dir = specs[0].output_folder
-    show_runs(records)
+    if table := studies.summary(specs, records):
+        show_table(table.caption, table.columns, table.rows)
+        show_failures(records)
+    else:
+        show_runs(records)
     if any(spec.experiment for spec in specs) and any(record.status == "ok" for record in records):
         say(f"Report: {studies.write_report(output_dir)}")
     view.update()

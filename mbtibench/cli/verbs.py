@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _READING = ("data.encoding", "data.text_column", "data.author_column")
 _LABELLED = (*_READING, "data.type_column", "data.trait_columns")
 _OUTSIDE = (*_LABELLED, "data.test_path", "text.mask", "protocol", "task", "seed", "device", "output_dir")
+_OF_FITTING = ("task.decision", "protocol.train_share")
 SETTINGS_TAKEN: dict[str, tuple[str, ...]] = {  # the starts of the overrides
     "audit": (*_LABELLED, "seed", "device"),
     "export": _OUTSIDE,  # both take the same, so that one list of settings serves them
@@ -175,7 +176,7 @@ def doctor(options: argparse.Namespace) -> None:
 
 def _refuse_unused(verb: str, settings: list[str]) -> None:
     for setting in settings:
-        if not setting.lstrip("+~").startswith(SETTINGS_TAKEN.get(verb, "")):
+        if not setting.lstrip("+~").startswith(SETTINGS_TAKEN.get(verb, "")) or setting.startswith(_OF_FITTING):
             raise UserError(f"{setting.partition('=')[0]} has no effect on `{verb}`; leave it out")
 
 

@@ -49,11 +49,13 @@ class Corpus:
     def subset(self, authors: np.ndarray) -> "Corpus":
         """These authors, in this order, numbered anew."""
         posts, offsets = select_ranges(self.post_offsets, authors)
+        relabelled = self.with_labels_of(authors)
+        return replace(relabelled, posts=self.posts.take(as_arrow(posts)), post_offsets=offsets, author_names=None)
+
+    def with_labels_of(self, authors: np.ndarray) -> "Corpus":
+        """The same posts, with the labels of these authors."""
         return replace(
             self,
-            posts=self.posts.take(as_arrow(posts)),
-            post_offsets=offsets,
-            author_names=None,
             labels=self.labels[authors],
             clarity=None if self.clarity is None else self.clarity[authors],
             soft_labels=None if self.soft_labels is None else self.soft_labels[authors],

@@ -7,6 +7,8 @@ import numpy as np
 
 from mbtibench.core.traits import AXES, TYPES, Trait, type_indices
 
+CALIBRATION_BINS = 10
+
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """Counts, with true classes down the rows."""
@@ -71,6 +73,14 @@ def mean_squared_error(truth: np.ndarray, chances: np.ndarray) -> float:
     return float(np.mean((chances - truth) ** 2))
 
 
+def calibration_error(truth: np.ndarray, chances: np.ndarray) -> float:
+    """The mean gap between probability and outcome, over ten bins with equally many authors."""
+    # Authors with equal probabilities share their outcomes, or their order in the file would decide their bins.
+    distinct, members, sizes = np.unique(chances, return_inverse=True, return_counts=True)
+    gaps = np.repeat(distinct - np.bincount(members, truth) / sizes, sizes)
+    return float(sum(abs(gaps_in_bin.sum()) for gaps_in_bin in np.array_split(gaps, CALIBRATION_BINS)) / len(gaps))
+
+
 # A score added to these tables gets a mean and a baseline, in result.json, MLflow and the report.
 # These take float confusion matrices shaped (..., classes, classes), and also get an interval.
 SCORES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -81,7 +91,7 @@ SCORES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 # These take one trait's labels, hard or soft, and the probabilities of label 1. None or NaN leaves it out.
 ProbabilityScore = Callable[[np.ndarray, np.ndarray], float | None]
-PROBABILITY_SCORES: dict[str, ProbabilityScore] = {"auc": auc, "brier": mean_squared_error}
+PROBABILITY_SCORES: dict[str, ProbabilityScore] = {"auc": auc, "brier": mean_squared_error, "ece": calibration_error}
 SOFT_SCORES: dict[str, ProbabilityScore] = {
     "soft_mae": lambda soft, chances: float(np.abs(chances - soft).mean()),
     "soft_rmse": lambda soft, chances: mean_squared_error(soft, chances) ** 0.5,
@@ -128,6 +138,12 @@ def decision_scores(traits: tuple[Trait, ...], found: dict[str, Outcome]) -> dic
     """Every score that needs decisions alone, with precision and recall for each pole."""
     matrices = {target: outcome.confusion for target, outcome in found.items()}
     scores = {name: float(value) for name, value in summarise(matrices).items()}
+    return scores | pole_scores(traits, matrices)
+
+
+def pole_scores(traits: tuple[Trait, ...], matrices: dict[str, np.ndarray]) -> dict[str, float]:
+    """Precision and recall for each pole, from each trait's confusion matrix."""
+    scores: dict[str, float] = {}
     for trait in traits:
         for name, score in (("precision", precision), ("recall", recall)):
             values = zip(trait.poles, score(matrices[trait.name]).tolist(), strict=True)

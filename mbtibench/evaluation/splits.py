@@ -33,6 +33,10 @@ class Fold:
         """The same fold, for the authors that a mask keeps."""
         return Fold(*(rows[kept[rows]] for rows in (self.train, self.test, self.validation, self.resting)))
 
+    def training_only(self, chosen: np.ndarray) -> "Fold":
+        """The same fold, in which only the authors that a mask chooses train."""
+        return replace(self, train=self.train[chosen[self.train]], resting=self.resting[chosen[self.resting]])
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -54,6 +58,12 @@ class Split:
         for number, fold in enumerate(self.folds):
             numbers[fold.test] = number
         return numbers
+
+    def random_share(self, share: float) -> np.ndarray:
+        """(authors,): a mask of this share of the groups, which holds every smaller share."""
+        distinct, member_of = np.unique(self.groups, return_inverse=True)
+        places = np.random.default_rng([self.seed, 1]).permutation(len(distinct))  # apart from the folds' own draw
+        return (places < share * len(distinct))[member_of]
 
     def has_small_folds(self, kept: np.ndarray) -> bool:
         """Whether the folds test so few of these authors that their class counts must be evened out."""

@@ -1,8 +1,6 @@
-"""Calibration and decision thresholds, from scores on rows that the model was not fitted to."""
+"""Helpers for models with classes: from labels to indicators and weights, and from scores to probabilities."""
 
 import numpy as np
-
-from mbtibench.evaluation.metrics import macro_f1
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -22,8 +20,8 @@ def balanced_weights(y: np.ndarray, classes: int) -> np.ndarray:
     return len(y) / (np.take_along_axis(counts.T, y, axis=0) * (counts > 0).sum(axis=1))
 
 
-def fit_temperature(scores: np.ndarray, y: np.ndarray, offset: np.ndarray | float = 0.0) -> np.ndarray:
-    """Per target, the positive factor with which softmax(factor * scores + offset) fits the labels best."""
+def fit_temperature(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Per target, the positive factor with which softmax(factor * scores) fits the labels best."""
     classes = scores.shape[2]
     # As in Platt's method, the wanted values stop short of 0 and 1, so that separable scores give a finite factor.
     wanted = (one_hot(y, classes) * len(y) + 1) / (len(y) + classes)
@@ -31,27 +29,6 @@ def fit_temperature(scores: np.ndarray, y: np.ndarray, offset: np.ndarray | floa
     low, high = 1e-3 * scale, 50 * scale
     for _ in range(14):  # the loss is convex in the factor: bisect on its slope
         middle = np.sqrt(low * high)
-        too_sharp = ((softmax(middle[:, None] * scores + offset) - wanted) * scores).sum(axis=(0, 2)) > 0
+        too_sharp = ((softmax(middle[:, None] * scores) - wanted) * scores).sum(axis=(0, 2)) > 0
         low, high = np.where(too_sharp, low, middle), np.where(too_sharp, middle, high)
     return np.sqrt(low * high)
-
-
-def best_decision_weights(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(targets, classes) weights that move each target's decisions towards its best macro-F1.
-
-    They are the class shares to a negative power: 0 keeps the likeliest class, and 1 treats the classes as equally
-    common. One smoothed number per target overfits far less than a free threshold.
-    """
-    classes = probabilities.shape[2]
-    truth = one_hot(y, classes)
-    shares = (truth.sum(axis=0) + 1) / (len(y) + classes)
-    powers = np.linspace(0, 1.2, 25)
-    scores = np.array(
-        [
-            macro_f1(np.einsum("aht,ahp->htp", truth, one_hot((probabilities / shares**power).argmax(2), classes)))
-            for power in powers
-        ]
-    )
-    nearness = np.exp(-0.5 * ((powers[:, None] - powers) / 0.15) ** 2)
-    smoothed = nearness @ scores / nearness.sum(axis=1, keepdims=True)
-    return shares ** -powers[smoothed.argmax(axis=0)][:, None]

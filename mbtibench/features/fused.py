@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -21,7 +21,6 @@ from mbtibench.features import terms
 from mbtibench.features.bag import Bag
 from mbtibench.features.base import Features, Respell
 from mbtibench.features.embeddings import author_embeddings, encoder_revision
-from mbtibench.features.hub import has_neural
 
 
 @dataclass
@@ -45,7 +44,7 @@ class Fused(Features):
     words: Probability
     bigrams: Probability
     characters: Probability
-    embeddings: Literal["auto"] | bool
+    embeddings: bool
     embedding_weight: Probability
     encoder: str
 
@@ -54,7 +53,7 @@ class Fused(Features):
 
     def place(self, request: Request, authors: int) -> Placement:
         # Embedding is nearly all of the work, and gains from a GPU at any size, with or without CuPy.
-        return (Stage(cpu="scipy", gpu="torch") if self._wants_embeddings() else self.stage).place(request, authors)
+        return (Stage(cpu="scipy", gpu="torch") if self.embeddings else self.stage).place(request, authors)
 
     def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
         blocks = {name: block for name, block in _new_blocks().items() if getattr(self, name)}
@@ -67,7 +66,7 @@ class Fused(Features):
                 matrices.append(block.fit_transform(tokens, rows, placement))
                 weights.append(getattr(self, name))
                 self._blocks[name] = block
-        if self._wants_embeddings():
+        if self.embeddings:
             self.revision_ = np.array(encoder_revision(self.encoder))
             vectors = self._embed(tokens, placement)[rows]
             self.centre_, self.spread_ = vectors.mean(axis=0), vectors.std(axis=0) + 1e-6
@@ -94,14 +93,14 @@ class Fused(Features):
         return changed
 
     def unused_settings(self) -> dict[str, str]:
-        why = "without embeddings, which need features.embeddings=true and the neural extra"
-        return {} if self._wants_embeddings() else dict.fromkeys(("encoder", "embedding_weight"), why)
+        why = "without features.embeddings=true"
+        return {} if self.embeddings else dict.fromkeys(("encoder", "embedding_weight"), why)
 
     def label(self) -> str:
         return f"with {Path(self.encoder).name}" if hasattr(self, "centre_") else "no embeddings"
 
     def sources(self) -> dict[str, str]:
-        return {"encoder": encoder_revision(self.encoder)} if self._wants_embeddings() else {}
+        return {"encoder": encoder_revision(self.encoder)} if self.embeddings else {}
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -113,9 +112,6 @@ class Fused(Features):
         self._blocks = {name: block for name, block in _new_blocks().items() if (folder / name).is_dir()}
         for name, block in self._blocks.items():
             block.load(folder / name)
-
-    def _wants_embeddings(self) -> bool:
-        return has_neural() if self.embeddings == "auto" else self.embeddings
 
     def _embed(self, tokens: Tokens, placement: Placement) -> np.ndarray:
         return author_embeddings(tokens, self.encoder, placement, revision=str(self.revision_), progress=self.progress)

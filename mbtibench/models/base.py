@@ -11,6 +11,7 @@ from mbtibench.core.arrays import Fitted
 from mbtibench.core.cache import Cache
 from mbtibench.core.progress import Progress, silent
 from mbtibench.evaluation.balance import Folds
+from mbtibench.evaluation.calibration import HeldOut
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Model(Fitted):
     wants_validation: ClassVar[bool] = False  # whether to fill `context.validation`
     predicts_with: ClassVar[str | None] = None  # a CPU library, if prediction never runs where fitting did
     closed_form_leave_one_out: ClassVar[bool] = False
+    answers_as_they_are: ClassVar[bool] = False  # whether the task must neither calibrate nor tune them
 
     def place(self, request: Request, authors: int) -> Placement:
         """The device and library for a corpus of this size."""
@@ -53,12 +55,12 @@ class Model(Fitted):
         raise NotImplementedError
 
     def predict_proba(self, x: Any) -> np.ndarray:
-        """(authors, targets, classes): each class's probability."""
+        """(authors, targets, classes): each class's probability. The task calibrates them, and decides."""
         raise NotImplementedError
 
-    def decision_weights(self) -> np.ndarray:
-        """(targets, classes): what the task multiplies probabilities by before it decides. Set `decision_weights_`."""
-        return getattr(self, "decision_weights_", np.ones((1, 1)))
+    def held_out(self, x: Any, y: np.ndarray, context: Context) -> HeldOut | None:
+        """After `fit`, with its arguments: output for rows left out of the fit, if that is cheaper than refitting."""
+        return None
 
     def ran_on(self, planned: Placement) -> Placement:
         """Where `fit` really ran, if the library can decide otherwise."""
@@ -84,7 +86,7 @@ class Model(Fitted):
     def search_shortcut(
         cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: Folds, context: Context
     ) -> np.ndarray | None:
-        """Every candidate's held-out decisions, (candidates, authors, targets), if that is cheaper than refitting."""
+        """The held-out output, (candidates, authors, targets, classes), if that is cheaper than refitting."""
         return None
 
 

@@ -43,7 +43,9 @@ class Estimator(Model):
             unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
             estimator.set_params(**dict.fromkeys(unseeded, context.seed))
             classes, compact = np.unique(labels, return_inverse=True)
-            self._by_target.append(_fitted(estimator, self._input(x), compact, context) if len(classes) > 1 else None)
+            self._by_target.append(
+                fit_estimator(estimator, self._input(x), compact, context) if len(classes) > 1 else None
+            )
 
     def predict_proba(self, x: Array) -> np.ndarray:
         probabilities = np.zeros((x.shape[0], *self.present_.shape))
@@ -88,7 +90,8 @@ class Estimator(Model):
         return dense(to_host(x)) if self.dense else to_host(x).copy()
 
 
-def _fitted(estimator: Any, x: Array, labels: np.ndarray, context: Context) -> Any:
+def fit_estimator(estimator: Any, x: Array, labels: np.ndarray, context: Context) -> Any:
+    """Fit a scikit-learn estimator, and tell the context if it did not converge."""
     from sklearn.exceptions import ConvergenceWarning
 
     with warnings.catch_warnings(record=True) as raised:

@@ -1,7 +1,7 @@
 """Linear regression on indicator targets, and logistic regression."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,7 +10,8 @@ from mbtibench.backend.arrays import Array, array_module, to_device, to_host
 from mbtibench.backend.devices import Stage
 from mbtibench.backend.products import Multiplier, column_moments
 from mbtibench.core.settings import NonNegative, Positive, Several
-from mbtibench.evaluation.thresholds import balanced_weights, best_decision_weights, fit_temperature, one_hot, softmax
+from mbtibench.evaluation.calibration import HeldOut
+from mbtibench.evaluation.thresholds import balanced_weights, one_hot, softmax
 from mbtibench.models import ridge_solver
 from mbtibench.models.base import Context, Model
 
@@ -42,7 +43,6 @@ class Ridge(LinearModel):
     """Regression on each class's indicator, with the penalty that does best on held-out rows."""
 
     penalties: Several[NonNegative]
-    thresholds: Literal["tuned", "plain"]
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         indicators = one_hot(y, context.classes)
@@ -51,17 +51,13 @@ class Ridge(LinearModel):
         solution = ridge_solver.solve(x, indicators, self.penalties, context.groups, context.seed, context.cache)
         if not solution.converged:
             context.unconverged()
-        weights, intercept = solution.weights.reshape(-1, *shape), solution.intercept.reshape(shape)
-        if self.thresholds == "plain":
-            self.keep(2 * weights, 2 * intercept, y)  # the largest prediction wins; 2 keeps its slope at one half
-            return
-        shares = indicators.mean(axis=0)
-        log_shares, truth = np.log(shares + 1e-9), y[solution.rows]
-        # Without its own row, a class's share is lower. Left in, that would count against the model in a small sample.
-        evidence = (solution.held_out - solution.held_out_means).reshape(-1, *shape)
-        factor = fit_temperature(evidence, truth, log_shares)[:, None]
-        self.keep(factor * weights, factor * (intercept - shares) + log_shares, y)
-        self.decision_weights_ = best_decision_weights(softmax(factor * evidence + log_shares), truth)
+        # The largest prediction is the likeliest class. Doubling them keeps their slope at one half.
+        self.keep(2 * solution.weights.reshape(-1, *shape), 2 * solution.intercept.reshape(shape), y)
+        scores = np.where(indicators.any(axis=0), 2 * solution.held_out.reshape(-1, *shape), ABSENT)
+        self._held_out = HeldOut(softmax(scores), y[solution.rows])
+
+    def held_out(self, x: Array, y: np.ndarray, context: Context) -> HeldOut:
+        return self._held_out
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """The baseline: the class shares of the training rows, whatever the text."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from mbtibench.models.base import Context, Model
 
 @dataclass
 class Majority(Model):
+    answers_as_they_are: ClassVar[bool] = True
+
     def fit(self, x: Any, y: np.ndarray, context: Context) -> None:
         self.shares_ = one_hot(y, context.classes).mean(axis=0, dtype=np.float64)
 

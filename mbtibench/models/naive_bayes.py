@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from mbtibench.backend.arrays import Array, array_module, to_device, to_host
+from mbtibench.backend.products import column_moments
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Positive
 from mbtibench.evaluation.balance import Folds
-from mbtibench.evaluation.thresholds import one_hot
+from mbtibench.evaluation.thresholds import one_hot, softmax
 from mbtibench.models import smoothing
 from mbtibench.models.base import Context
 from mbtibench.models.linear import LinearModel
@@ -31,9 +32,13 @@ class NaiveBayes(LinearModel):
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         indicators = one_hot(y, context.classes)
-        bags = _bags(to_device(x, context.placement), indicators)
+        x = to_device(x, context.placement)
+        bags = _bags(x, indicators)
         if self.smoothing != "lidstone" and (bags % 1).any():
             raise UserError(f"model.smoothing={self.smoothing} needs whole counts; set features.weighting=counts")
+        if (x.data < 0).any():
+            self._fit_gaussian(x, bags, indicators.sum(axis=0))
+            return
         known = bags[:, 0].any(axis=1)  # words that no training row has say nothing
         self.weights_ = np.zeros(bags.shape)  # in double precision: a long text sums thousands of them
         for target, label in np.ndindex(bags.shape[1:]):
@@ -41,6 +46,13 @@ class NaiveBayes(LinearModel):
             numerators, denominator = self._estimate(r, spectrum[None, :], known.sum(keepdims=True))
             self.weights_[known, target, label] = np.log(numerators[0] / denominator[0])[positions]
         self.bias_ = _log_prior(indicators.sum(axis=0))
+
+    def _fit_gaussian(self, x: Array, sums: np.ndarray, class_sizes: np.ndarray) -> None:
+        """Negative features are no counts. Each is normal in every class, with one variance for all classes."""
+        means, variances = (to_host(moment)[:, None, None] for moment in column_moments(x))
+        offsets = (sums - class_sizes * means) / (class_sizes + self.alpha)  # of each class's mean, shrunk by alpha
+        self.weights_ = offsets / (variances + 1e-9)
+        self.bias_ = _log_prior(class_sizes) - (self.weights_ * (means + offsets / 2)).sum(axis=0)
 
     def unused_settings(self) -> dict[str, str]:
         return {} if self.smoothing == "lidstone" else {"alpha": "unless model.smoothing=lidstone"}
@@ -57,7 +69,7 @@ class NaiveBayes(LinearModel):
         x = to_host(x)
         if len(folds) < len(y) / 2 or (x.data % 1).any():
             return None
-        return held_out_scores(candidates, x, y, folds, context.classes).argmax(axis=3)
+        return softmax(held_out_scores(candidates, x, y, folds, context.classes))
 
 
 def held_out_scores(

@@ -25,7 +25,6 @@ class Solution:
     intercept: np.ndarray  # (indicators,)
     held_out: np.ndarray  # (rows, indicators): predictions for `rows`, each made without that row
     rows: np.ndarray
-    held_out_means: np.ndarray  # for each of those predictions, the mean indicators of the rows that it was made from
     converged: bool = True
 
 
@@ -77,8 +76,10 @@ def _exact(
     dual = basis @ (projected / (values[:, None] + xp.asarray(penalties[chosen])))
     weights = x.T @ dual - means[:, None] * dual.sum(axis=0)
     held_out = flat - np.array(errors)[chosen, :, np.arange(len(chosen))].T
+    # Without its own row, a class's share is lower. Left in, that would count against the model in a small sample.
+    held_out += flat.mean(axis=0) - _means_of_others(flat, groups)
     intercept = flat.mean(axis=0) - to_host(means @ weights)
-    return Solution(to_host(weights), intercept, held_out, np.arange(rows), _means_of_others(flat, groups))
+    return Solution(to_host(weights), intercept, held_out, np.arange(rows))
 
 
 def _decompose(x: Array, means: Array) -> tuple[Array, Array]:
@@ -139,7 +140,7 @@ def _iterative(
     final, converged = _conjugate_gradients(multiplier, flat, np.arange(len(flat)), penalties[None, chosen])
     weights, intercept = final[0]
     held_out = predictions[chosen, :, np.arange(len(chosen))].T
-    return Solution(to_host(weights), intercept, held_out, fold.test, flat[fold.train].mean(axis=0), converged)
+    return Solution(to_host(weights), intercept, held_out, fold.test, converged)
 
 
 def _conjugate_gradients(

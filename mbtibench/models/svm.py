@@ -14,11 +14,9 @@ from mbtibench.backend.products import gram
 from mbtibench.core.parallel import in_threads, in_turn
 from mbtibench.core.settings import Count, Positive
 from mbtibench.evaluation.balance import Folds
-from mbtibench.evaluation.splits import fold_numbers
-from mbtibench.evaluation.thresholds import balanced_weights, fit_temperature, softmax
+from mbtibench.evaluation.thresholds import balanced_weights, softmax
 from mbtibench.models.base import Context, Model
 
-CALIBRATION_FOLDS = 2
 ROWS_AT_ONCE = 1_000
 ROWS_FOR_THREADS = 500
 DIRECT_CALL_VERSIONS = ("1.7.", "1.8.", "1.9.")  # of scikit-learn, whose private solver takes these arguments
@@ -26,7 +24,7 @@ DIRECT_CALL_VERSIONS = ("1.7.", "1.8.", "1.9.")  # of scikit-learn, whose privat
 
 @dataclass
 class SVM(Model):
-    """With 16 classes, each is set against the rest."""
+    """With 16 classes, each is set against the rest. Its own probabilities are only the softmax of its margins."""
 
     kernel: Literal["linear", "rbf", "polynomial"]
     C: Positive
@@ -40,13 +38,6 @@ class SVM(Model):
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         kernel = self._training_kernel(_products(x, context))
         duals, self.bias_ = self._solve(kernel, y, context)
-
-        # Neither library's own probabilities serve: cuML has none, and libsvm's can contradict its decisions.
-        factor = np.full(y.shape[1], 1.0)
-        if len(np.unique(np.arange(len(y)) if context.groups is None else context.groups)) >= CALIBRATION_FOLDS:
-            halves = fold_numbers(y, context.groups, CALIBRATION_FOLDS, context.seed)
-            factor = fit_temperature(self._held_out(kernel, y, Folds.plain(halves, halves.max() + 1), context), y)
-        self.factor_ = factor
         if self.kernel == "linear":  # its support vectors, which are authors' own rows, add up to one weight per word
             self.weights_ = (to_host(x).T @ duals.reshape(len(y), -1)).reshape(-1, *self.bias_.shape)
             return
@@ -59,7 +50,7 @@ class SVM(Model):
         x = to_host(x)
         if (weights := self.word_weights()) is not None:
             scores = (x @ weights.reshape(len(weights), -1)).reshape(-1, *self.bias_.shape)
-            return softmax(self.factor_[:, None] * (scores + self.bias_))
+            return softmax(scores + self.bias_)
         arrays = (self.vector_values_, self.vector_columns_, self.vector_offsets_)
         vectors = sparse.csr_matrix(arrays, shape=(len(self.duals_), x.shape[1]))
         lengths, transposed = _squared_lengths(vectors), vectors.T.tocsr()
@@ -69,7 +60,7 @@ class SVM(Model):
             kernel = self._kernel(dense(rows @ transposed).astype(np.float64), _squared_lengths(rows), lengths)
             return np.tensordot(kernel, self.duals_, 1) + self.bias_
 
-        return softmax(self.factor_[:, None] * np.concatenate(in_threads(margins, range(0, x.shape[0], ROWS_AT_ONCE))))
+        return softmax(np.concatenate(in_threads(margins, range(0, x.shape[0], ROWS_AT_ONCE))))
 
     def word_weights(self) -> np.ndarray | None:
         return getattr(self, "weights_", None)
@@ -126,7 +117,7 @@ class SVM(Model):
 
         return SVC(kernel="precomputed", C=self.C, output_type="numpy")
 
-    def _held_out(self, kernel: Array, y: np.ndarray, folds: Folds, context: Context) -> np.ndarray:
+    def _margins(self, kernel: Array, y: np.ndarray, folds: Folds, context: Context) -> np.ndarray:
         margins = np.zeros((*y.shape, context.classes))
         for fitting, held_out in folds:
             columns = kernel.take(array_module(kernel).asarray(fitting), axis=1)
@@ -139,7 +130,7 @@ class SVM(Model):
         cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: Folds, context: Context
     ) -> np.ndarray:
         products = _products(x, context)
-        return np.array([c._held_out(c._training_kernel(products), y, folds, context).argmax(2) for c in candidates])
+        return softmax(np.array([c._margins(c._training_kernel(products), y, folds, context) for c in candidates]))
 
 
 def solve_on_cpu(

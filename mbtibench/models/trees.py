@@ -13,6 +13,7 @@ from mbtibench.backend.meters import require_memory
 from mbtibench.core.parallel import in_threads, in_turn, threads
 from mbtibench.core.settings import Count
 from mbtibench.evaluation.balance import Folds
+from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.models.base import Context, Model
 
 CUML_BINS = 128
@@ -81,16 +82,21 @@ class TreeEnsemble(Model):
     def predict_proba(self, x: Array) -> np.ndarray:
         return self.predict_at_depths(x, [None])[0]
 
-    def predict_at_depths(self, x: Array, depths: Sequence[int | None]) -> np.ndarray:
-        """(depths, authors, targets, classes), as if the trees had been cut at each depth."""
+    def predict_at_depths(self, x: Array, depths: Sequence[int | None], voters: np.ndarray | None = None) -> np.ndarray:
+        """(depths, authors, targets, classes), as if the trees had been cut at each depth.
+
+        `voters` is (targets, trees, authors): which trees count for whom. By default all do.
+        """
         x = to_host(x)
         step = max(1, min(ROWS_AT_ONCE, 2**25 // x.shape[1], -(-x.shape[0] // threads())))
-        blocks = in_threads(
-            lambda start: self._walk(dense(x[start : start + step]), depths), range(0, x.shape[0], step)
-        )
-        return np.concatenate(blocks, axis=1)
 
-    def _walk(self, x: np.ndarray, depths: Sequence[int | None]) -> np.ndarray:
+        def walk(start: int) -> np.ndarray:
+            rows = slice(start, start + step)
+            return self._walk(dense(x[rows]), depths, True if voters is None else voters[:, :, rows, None])
+
+        return np.concatenate(in_threads(walk, range(0, x.shape[0], step)), axis=1)
+
+    def _walk(self, x: np.ndarray, depths: Sequence[int | None], voters: np.ndarray | bool) -> np.ndarray:
         nodes = np.repeat(self.roots_.ravel(), len(x))  # tree by tree, which keeps one tree's nodes in cache
         row_starts = np.tile(np.arange(len(x)) * x.shape[1], self.roots_.size)
         values, children = x.ravel(), self.children_.ravel()
@@ -103,7 +109,7 @@ class TreeEnsemble(Model):
                 nodes[moving] = children.take(2 * at + right)
                 reached += 1
             votes = self.shares_.take(nodes, axis=0).reshape(*self.roots_.shape, len(x), -1)
-            found[depth] = votes.mean(axis=1, dtype=np.float64).transpose(1, 0, 2)
+            found[depth] = votes.mean(axis=1, dtype=np.float64, where=voters).transpose(1, 0, 2)
         return np.stack([found[depth] for depth in depths])
 
 
@@ -136,17 +142,17 @@ class Tree(TreeEnsemble):
         deepest = max(candidates, key=lambda candidate: candidate.max_depth or np.inf)
         if context.placement.on_gpu or any(replace(c, max_depth=deepest.max_depth) != deepest for c in candidates):
             return None  # cuML's inner nodes carry no class shares to cut at
-        x, decisions = to_host(x), np.zeros((len(candidates), *y.shape), np.int64)
+        x, outputs = to_host(x), np.zeros((len(candidates), *y.shape, context.classes), np.float32)
 
         def hold_out(fold: tuple[np.ndarray, np.ndarray]) -> None:
             (fitting, held_out), tree = fold, replace(deepest)
             tree.fit(x[fitting], y[fitting], context)
-            decisions[:, held_out] = tree.predict_at_depths(x[held_out], depths).argmax(axis=3)
+            outputs[:, held_out] = tree.predict_at_depths(x[held_out], depths)
 
         # Each fold in progress holds a dense matrix, so only small ones run side by side.
         for_each = in_threads if x.shape[0] * x.shape[1] < SMALL_MATRIX else in_turn
         for_each(hold_out, folds)
-        return decisions
+        return outputs
 
 
 @dataclass
@@ -158,7 +164,8 @@ class Forest(TreeEnsemble):
         from sklearn.ensemble import RandomForestClassifier
 
         by_target = []
-        for labels in y.T:
+        self._out_of_bag = np.ones((y.shape[1], self.trees, len(y)), bool)
+        for labels, out_of_bag in zip(y.T, self._out_of_bag, strict=True):
             forest = RandomForestClassifier(
                 criterion="gini",
                 max_depth=self.max_depth,
@@ -168,8 +175,22 @@ class Forest(TreeEnsemble):
                 **self.forest_settings(),
             )
             by_target.append(forest.fit(x, labels).estimators_)
+            out_of_bag[np.arange(self.trees)[:, None], forest.estimators_samples_] = False
             context.progress("forests", len(by_target), y.shape[1])
         return by_target
+
+    def held_out(self, x: Array, y: np.ndarray, context: Context) -> HeldOut | None:
+        if context.placement.on_gpu:
+            return None  # cuML does not say which rows a tree drew
+        _, people, copies = np.unique(
+            np.arange(len(y)) if context.groups is None else context.groups, return_inverse=True, return_counts=True
+        )
+        # A tree that left out a row may have drawn its duplicate.
+        rows = np.flatnonzero((copies[people] == 1) & self._out_of_bag.any(axis=1).all(axis=0))
+        if len(rows) < len(y) / 2:
+            return None
+        [output] = self.predict_at_depths(to_host(x)[rows], [None], self._out_of_bag[:, :, rows])
+        return HeldOut(output, y[rows])
 
     def forest_settings(self) -> dict[str, Any]:
         return {"n_estimators": self.trees, "bootstrap": True, "max_features": self.features_per_split}

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,10 @@ from mbtibench.core.settings import build, foreign_classes
 from mbtibench.core.tokens import Tokens
 from mbtibench.features.base import Features
 from mbtibench.models.base import Model
+from mbtibench.pipeline import migrations
 from mbtibench.pipeline.candidates import Candidate
 from mbtibench.spec.schema import Component, TextSettings
+from mbtibench.tasks.rule import Rule
 from mbtibench.text.mask import MASK_VERSION
 
 LAYOUT = "model.json"
@@ -26,12 +28,13 @@ LAYOUT = "model.json"
 
 @dataclass
 class Pipeline:
-    """Fitted features and a fitted model. A fold has several if its targets differ in settings or authors."""
+    """Fitted features, a fitted model and its rule. A fold has several if its targets differ in settings or rows."""
 
     candidate: Candidate
     targets: list[int]
     features: Features
     model: Model
+    rule: Rule = field(default_factory=Rule)
 
 
 @dataclass
@@ -43,6 +46,7 @@ class Predictor:
     author_digests: np.ndarray  # by id
     private_words: pa.Array | None = None  # to be saved as hashes; None stands for all
     mask_version: int = MASK_VERSION
+    listed_words: frozenset[str] = frozenset()  # of `text.mask_words`, as hashes
 
     def reading(self, tokens: Tokens) -> "Predictor":
         """With the hashed words spelled out, as far as this text has them."""
@@ -55,12 +59,14 @@ class Predictor:
         save_arrays(folder, {"author_digests": self.author_digests})
         layout = [[_describe(pipeline) for pipeline in fold] for fold in self.folds]
         saved = {"text": asdict(self.text), "mask_version": self.mask_version, "folds": layout}
+        saved["listed_words"] = sorted(self.listed_words)
         (folder / LAYOUT).write_text(json.dumps(saved, indent=1))
         for fold, pipelines in enumerate(self.folds):
             for index, pipeline in enumerate(pipelines):
                 private = None if pipeline.model.keeps_rows() else self.private_words
                 features = pipeline.features.respelled(partial(hide_words, private=private))
-                for fitted, subfolder in zip((features, pipeline.model), _subfolders(folder, fold, index), strict=True):
+                parts: tuple[Features, Model, Rule] = features, pipeline.model, pipeline.rule
+                for fitted, subfolder in zip(parts, _subfolders(folder, fold, index), strict=True):
                     subfolder.mkdir()
                     fitted.save(subfolder)
 
@@ -77,26 +83,33 @@ class Predictor:
                 for fold, entries in enumerate(saved["folds"])
             ]
             text, digests = build(TextSettings, saved["text"], "text"), load_arrays(folder)["author_digests"]
-            return cls(text, folds, digests, mask_version=saved.get("mask_version", 1))
+            listed = frozenset(saved.get("listed_words", ()))
+            return cls(text, folds, digests, mask_version=saved.get("mask_version", 1), listed_words=listed)
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(f"the model in {folder} is missing or damaged ({error})") from None
 
 
-def _subfolders(folder: Path, fold: int, index: int) -> tuple[Path, Path]:
-    return folder / f"fold-{fold}-features-{index}", folder / f"fold-{fold}-model-{index}"
+def _subfolders(folder: Path, fold: int, index: int) -> list[Path]:
+    return [folder / f"fold-{fold}-{part}-{index}" for part in ("features", "model", "rule")]
 
 
 def _describe(pipeline: Pipeline) -> dict[str, Any]:
     candidate = pipeline.candidate
     settings = {"features": candidate.features.config(), "model": candidate.model.config()}
-    return {"heads": pipeline.targets, **settings, "label": candidate.label}
+    return {"heads": pipeline.targets, **settings, "label": candidate.label, "has_rule": True}
 
 
-def _load_pipeline(entry: dict[str, Any], features_folder: Path, model_folder: Path) -> Pipeline:
+def _load_pipeline(entry: dict[str, Any], features_folder: Path, model_folder: Path, rule_folder: Path) -> Pipeline:
+    if "has_rule" not in entry:
+        entry = migrations.with_todays_settings(entry, features_folder)
     candidate = Candidate(
         Component.from_config(entry["features"]), Component.from_config(entry["model"]), entry["label"]
     )
     pipeline = Pipeline(candidate, entry["heads"], candidate.new_features(), candidate.new_model())
     pipeline.features.load(features_folder)
     pipeline.model.load(model_folder)
+    if "has_rule" in entry:
+        pipeline.rule = Rule.load(rule_folder)
+    else:
+        pipeline.model, pipeline.rule = migrations.with_its_own_rule(pipeline.model)
     return pipeline

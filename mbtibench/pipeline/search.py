@@ -1,4 +1,4 @@
-"""Chooses among a job's candidates inside a fold's training rows. No test row plays a part."""
+"""Chooses a job's candidate and its rule inside a fold's training rows. No test row plays a part."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,10 +8,13 @@ import numpy as np
 
 from mbtibench.backend.devices import Placement
 from mbtibench.evaluation.balance import Folds, are_small, with_equal_counts
+from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import Fold, fold_numbers
 from mbtibench.pipeline.candidates import Candidate
 from mbtibench.pipeline.predictor import Pipeline
+from mbtibench.pipeline.rules import fit_rule, needs_rule
 from mbtibench.pipeline.training import Trainer
+from mbtibench.tasks.rule import Rule
 
 DEFAULT_INNER_FOLDS = 5
 SMALL_SAMPLE = 50  # authors, up to which an inner leave-one-out is cheap for any model
@@ -29,6 +32,13 @@ class InnerFolds(NamedTuple):
             yield Fold(self.authors[~is_held_out], self.authors[is_held_out], resting=resting)
 
 
+class Choice(NamedTuple):
+    """What a search found for one target."""
+
+    candidate: int
+    held_out: HeldOut | None
+
+
 @dataclass
 class Search:
     """A job's candidates. With one alone, `fit` has nothing to search."""
@@ -39,15 +49,21 @@ class Search:
     outer_is_leave_one_out: bool = False
 
     def fit(self, targets: list[int], fold: Fold) -> list[Pipeline]:
-        """A pipeline for each candidate that is the best on one or more of the targets."""
-        best = dict.fromkeys(targets, 0)
+        """A pipeline, with its rule, for each candidate that is the best on one or more of the targets."""
+        choices = dict.fromkeys(targets, Choice(0, None))
         if len(self.candidates) > 1 and self._can_hold_out(fold):
             for together in self.sharing_inner_folds(targets, fold):
-                best |= zip(together, self._best_candidates(together, fold), strict=True)
-        return [
-            self.trainer.fit(self.candidates[index], [target for target in targets if best[target] == index], fold)
-            for index in sorted(set(best.values()))
-        ]
+                choices |= zip(together, self._choices(together, fold), strict=True)
+        pipelines = []
+        for index in sorted({choice.candidate for choice in choices.values()}):
+            own = [target for target in targets if choices[target].candidate == index]
+            pipeline = self.trainer.fit(self.candidates[index], own, fold)
+            if needs_rule(self.trainer.task, pipeline.model):
+                searched = _side_by_side([choices[target].held_out for target in own])
+                folds = self.fold_count if isinstance(self.fold_count, int) else DEFAULT_INNER_FOLDS
+                pipeline.rule = fit_rule(self.trainer, pipeline, fold, searched, folds)
+            pipelines.append(pipeline)
+        return pipelines
 
     def sharing_inner_folds(self, targets: list[int], fold: Fold) -> list[list[int]]:
         """The targets, in groups that have the same inner folds. Small folds are evened out for each target apart."""
@@ -88,33 +104,41 @@ class Search:
             return "loo"
         return min(DEFAULT_INNER_FOLDS, max(2, self._people(fold)))
 
-    def _best_candidates(self, targets: list[int], fold: Fold) -> list[int]:
-        """For each target, the position of the candidate with the best held-out answers; the first wins a tie."""
+    def _choices(self, targets: list[int], fold: Fold) -> list[Choice]:
+        """For each target, the candidate with the best held-out answers; the first wins a tie."""
         inner = self.inner_folds(targets, fold)
-        answers = self._shortcut(targets, fold, inner)
-        if answers is None:
-            answers = self._refit(targets, inner)
+        outputs = self._shortcut(targets, fold, inner)
+        if outputs is None:
+            outputs = self._refit(targets, inner)
         is_held_out = inner.folds.held_out_by >= 0
-        truth, answers = self.trainer.y(inner.authors[is_held_out], targets), answers[:, is_held_out]
-        merit, classes = self.trainer.task.search_merit, self.trainer.targets.classes
+        truth, outputs = self.trainer.y(inner.authors[is_held_out], targets), outputs[:, is_held_out]
+        pairs = zip(self.candidates, outputs, strict=True)
+        best = np.argmax([self._merits(candidate, HeldOut(output, truth)) for candidate, output in pairs], axis=0)
+        if len(fold.validation):  # those rows also choose among runs, so they set no rule
+            return [Choice(index, None) for index in best.tolist()]
         return [
-            int(np.argmax([merit(truth[:, column], own[:, column], classes) for own in answers]))
-            for column in range(len(targets))
+            Choice(index, HeldOut(outputs[index][:, [column]], truth[:, [column]]))
+            for column, index in enumerate(best.tolist())
         ]
 
+    def _merits(self, candidate: Candidate, held_out: HeldOut) -> list[float]:
+        """On each target, under the rule that the candidate would get."""
+        task, classes = self.trainer.task, self.trainer.targets.classes
+        rule = task.fit_rule(held_out, held_out.truth) if needs_rule(task, candidate.new_model()) else Rule()
+        answers = task.decide(task.calibrated(held_out.output, rule), rule.weights)
+        return [task.search_merit(*pair, classes) for pair in zip(held_out.truth.T, answers.T, strict=True)]
+
     def _refit(self, targets: list[int], inner: InnerFolds) -> np.ndarray:
-        """(candidates, the search's authors, targets): held-out answers."""
-        trainer, values = self.trainer, self.trainer.targets.values
-        answers = np.zeros((len(self.candidates), len(values), len(targets)), values.dtype)
+        """(candidates, the search's authors, targets, classes): held-out output."""
+        trainer = self.trainer
+        outputs = np.zeros((len(self.candidates), len(trainer.tokens), len(targets), trainer.targets.classes))
         fits, done = len(inner.folds) * len(self.candidates), 0
         for fold in inner.by_author():
-            for candidate, own_answers in zip(self.candidates, answers, strict=True):
-                pipeline = trainer.fit(candidate, targets, fold, is_trial=True)
-                output = trainer.predict(pipeline, fold.test)
-                own_answers[fold.test] = trainer.task.decide(output, pipeline.model.decision_weights())
+            for candidate, own_output in zip(self.candidates, outputs, strict=True):
+                own_output[fold.test] = trainer.predict(trainer.fit(candidate, targets, fold, is_trial=True), fold.test)
                 done += 1
                 trainer.context.progress("search", done, fits)
-        return answers[:, inner.authors]
+        return outputs[:, inner.authors]
 
     def _shortcut(self, targets: list[int], fold: Fold, inner: InnerFolds) -> np.ndarray | None:
         """What `_refit` gives, if the candidates are one model on the same features and it knows a cheaper way."""
@@ -129,5 +153,10 @@ class Search:
             context = replace(trainer.context, placement=placement)
             return models[0].search_shortcut(models, x, trainer.y(inner.authors, targets), inner.folds, context)
 
-        answers, _ = trainer.timed("fit", search_on, models[0].place)
-        return answers
+        outputs, _ = trainer.timed("fit", search_on, models[0].place)
+        return outputs
+
+
+def _side_by_side(by_target: list[HeldOut | None]) -> HeldOut | None:
+    found = list(filter(None, by_target))
+    return HeldOut(*(np.concatenate(arrays, axis=1) for arrays in zip(*found, strict=True))) if found else None

@@ -14,6 +14,7 @@ from mbtibench.backend.meters import Stopwatch
 from mbtibench.core.progress import silent
 from mbtibench.core.settings import is_ours
 from mbtibench.core.tokens import Tokens
+from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import Fold
 from mbtibench.features.base import Features
 from mbtibench.models.base import Context, Model
@@ -42,27 +43,36 @@ class Trainer:
         return self.targets.values[rows][:, targets]
 
     def fit(self, candidate: Candidate, targets: list[int], fold: Fold, is_trial: bool = False) -> Pipeline:
-        """Fit to some of the targets. A trial, which only serves a search, reports no curves and no warnings."""
+        """Fit to some of the targets, without a rule. A trial reports no curves and no warnings."""
         features, x = self.features(candidate, fold)
-        context = replace(self.context, groups=self.groups[fold.fitted])
-        if is_trial:
-            context = replace(context, curve=silent, unconverged=silent)
+        context = self._context(fold.fitted, is_trial)
         if candidate.new_model().wants_validation and len(fold.validation):
             validation = self.transform(features, fold.validation), self.y(fold.validation, targets)
             context = replace(context, validation=validation)
-
-        def fit_on(placement: Placement) -> Model:
-            model = candidate.new_model()
-            model.fit(x, self.y(fold.fitted, targets), replace(context, placement=placement))
-            return model
-
-        model, placement = self.timed("fit", fit_on, candidate.new_model().place)
-        self.ran["fit"].add(model.ran_on(placement))
-        self.ran["predict"].add(Placement("cpu", model.predicts_with) if model.predicts_with else placement)
+        model = self._fit_model(candidate, x, self.y(fold.fitted, targets), context)
         return Pipeline(candidate, targets, features, model)
 
+    def own_held_out(self, pipeline: Pipeline, fold: Fold) -> HeldOut | None:
+        """What a fitted model can tell of rows that it has not seen, without being fitted again."""
+        _, x = self.features(pipeline.candidate, fold)
+        y, context = self.y(fold.fitted, pipeline.targets), self._context(fold.fitted, is_trial=True)
+        placement = pipeline.model.place(self.request, len(self.tokens))
+        with self.stopwatch.stage("fit", placement.on_gpu):
+            return pipeline.model.held_out(x, y, replace(context, placement=placement))
+
+    def refitted_output(self, pipeline: Pipeline, fold: Fold, positions: np.ndarray) -> np.ndarray:
+        """For all of a fold's fitted rows, the output of a model like this one that saw those at these positions.
+
+        It shares the pipeline's features, which read no labels.
+        """
+        _, x = self.features(pipeline.candidate, fold)
+        rows = fold.fitted[positions]
+        context = self._context(rows, is_trial=True)
+        model = self._fit_model(pipeline.candidate, x[positions], self.y(rows, pipeline.targets), context)
+        return self._output(replace(pipeline, model=model), x, len(fold.fitted), "fit")
+
     def predict(self, pipeline: Pipeline, rows: np.ndarray) -> np.ndarray:
-        """The model's output for any authors, checked."""
+        """The model's output for any authors, checked, and calibrated by the pipeline's rule."""
         return self._output(pipeline, self.transform(pipeline.features, rows), len(rows))
 
     def predict_fitted(self, pipeline: Pipeline, fold: Fold) -> np.ndarray:
@@ -107,8 +117,24 @@ class Trainer:
 
         return attempt(timed_work, lambda request: place(request, len(self.tokens)), self.request)
 
-    def _output(self, pipeline: Pipeline, x: Any, authors: int) -> np.ndarray:
+    def _context(self, rows: np.ndarray, is_trial: bool) -> Context:
+        context = replace(self.context, groups=self.groups[rows])
+        return replace(context, curve=silent, unconverged=silent) if is_trial else context
+
+    def _fit_model(self, candidate: Candidate, x: Any, y: np.ndarray, context: Context) -> Model:
+        def fit_on(placement: Placement) -> Model:
+            model = candidate.new_model()
+            model.fit(x, y, replace(context, placement=placement))
+            return model
+
+        model, placement = self.timed("fit", fit_on, candidate.new_model().place)
+        self.ran["fit"].add(model.ran_on(placement))
+        self.ran["predict"].add(Placement("cpu", model.predicts_with) if model.predicts_with else placement)
+        return model
+
+    def _output(self, pipeline: Pipeline, x: Any, authors: int, stage: str = "predict") -> np.ndarray:
         placement = pipeline.model.place(self.request, len(self.tokens))
-        with self.stopwatch.stage("predict", placement.on_gpu):
+        with self.stopwatch.stage(stage, placement.on_gpu):
             output = pipeline.model.predict_proba(x)
-        return self.task.check(output, (authors, len(pipeline.targets), self.targets.classes))
+        checked = self.task.check(output, (authors, len(pipeline.targets), self.targets.classes))
+        return self.task.calibrated(checked, pipeline.rule)

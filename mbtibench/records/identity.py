@@ -10,7 +10,9 @@ from mbtibench.core.settings import flatten
 
 Part = dict[str, Any]  # flat, under names that a title or a label can show
 _NO_BEARING = ("force", "output_dir", "limits", "experiment", "device")
-_BESIDE_A_SPLIT_FILE = ("protocol.group_duplicates", "task.clearest")
+_BESIDE_A_SPLIT_FILE = ("protocol.group_duplicates", "protocol.shuffle_labels", "task.clearest")
+# Left out at these values, so that a run needs no mention of them to share a board or a label.
+_WHEN_OFF = {"text.mask_words": None, "protocol.shuffle_labels": False, "protocol.train_share": 1}
 # A setting belongs to its group's part, unless it is listed by name.
 _PART_OF_GROUP = {"model": "model", "features": "model", "text": "model", "protocol": "split", "task": "task"}
 _PART_OF_SETTING = {
@@ -20,7 +22,9 @@ _PART_OF_SETTING = {
     "protocol.inner_folds": "model",
     "text.mask": "masking",
     "text.mask_trait_words": "masking",
+    "text.mask_words": "masking",
     "task.clearest": "split",
+    "protocol.train_share": "task",  # the test rows stay the same, and validation has nothing to choose
 }
 
 
@@ -50,7 +54,8 @@ class Identity:
         """The parts that the settings alone decide."""
         parts: dict[str, Part] = defaultdict(dict)
         for name, value in flatten(config).items():
-            if not name.startswith(_NO_BEARING):
+            is_off = name in _WHEN_OFF and value == _WHEN_OFF[name]
+            if not name.startswith(_NO_BEARING) and not is_off:
                 parts[_part_of(name)][name] = value if _is_a_users_estimator(name) else _spelled_alike(value)
         validated = bool(parts.pop("validated", {}).get("protocol.validate"))
         request, split = digest(parts), parts["split"]
@@ -58,6 +63,12 @@ class Identity:
             split = {name: split[name] for name in _BESIDE_A_SPLIT_FILE if name in split}
         masking = parts["masking"] | {"version": mask_version}
         return cls(request, masking, split, parts["task"], parts["model"], parts["seeds"], validated)
+
+    def with_word_list(self, content: str) -> "Identity":
+        """With the digest of the words in place of the path of `text.mask_words`."""
+        if "text.mask_words" not in self.masking:
+            return self
+        return replace(self, masking=self.masking | {"text.mask_words": content})
 
     def with_data(self, content: str, unit: str, split_file: str | None) -> "Identity":
         """Once the data has been read. `split_file` is the digest of the folds that such a file gave."""

@@ -9,7 +9,20 @@ from mbtibench.records.identity import Identity
 
 def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """A record's values, with every field of today's format. `format` still says which one the folder has."""
-    return _from_format_1(stored) if stored["format"] == 1 else stored
+    if stored["format"] < 2:
+        stored = _from_format_1(stored)
+    return _from_format_2(stored) if stored["format"] < 3 else stored
+
+
+def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """It had no `task.decision`. Ridge regression and the networks tuned their own answers, and no other model did."""
+    config, identity = stored["config"], stored["identity_parts"]
+    if "task" not in config:  # the job failed on its settings
+        return stored
+    model = config.get("model", {})
+    is_tuned = model.get("thresholds") == "tuned" or ".neural." in model.get("_target_", "")
+    config["task"]["decision"] = identity["task"]["task.decision"] = "tuned" if is_tuned else "plain"
+    return stored
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

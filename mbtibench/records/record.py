@@ -15,7 +15,7 @@ from mbtibench.spec.schema import Component
 from mbtibench.tasks import task_of
 from mbtibench.tasks.base import Predictions, Task
 
-FORMAT = 2
+FORMAT = 3
 _NOT_IN_JSON = ("predictions", "predictor", "folder", "error_in_full")
 
 
@@ -34,6 +34,7 @@ class DataSummary(TypedDict, total=False):
     type_counts: list[int]
     duplicates: int
     duplicates_apart: bool
+    training_rows: int  # the mean over the folds
 
 
 class StageDevice(TypedDict):
@@ -97,6 +98,14 @@ class Record:
     def headline(self) -> float:
         """The score that ranks."""
         return self.metrics[self.task.headline]
+
+    @property
+    def headline_interval(self) -> tuple[float, float]:
+        return self.metrics[f"{self.task.headline}_low"], self.metrics[f"{self.task.headline}_high"]
+
+    @property
+    def has_shuffled_labels(self) -> bool:
+        return "protocol.shuffle_labels" in self.identity_parts.split
 
     @property
     def model_name(self) -> str:

@@ -16,9 +16,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from mbtibench.report.canvas import COLOURS, GREY, INK, WIDTH, short
+from mbtibench.tasks.base import Task
 
 MAJORITY = "majority"
 _BASELINE: Any = {"color": INK, "linestyle": (0, (4, 2)), "linewidth": 0.9}
+_CHANCE: Any = _BASELINE | {"linestyle": ":"}
 _MARK: Any = {"marker": "D", "markersize": 3.2, "linestyle": "", "color": INK, "markerfacecolor": "white"}
 LEGEND_CHARACTERS = 108  # across a figure
 HATCHES = ("", "////", "....", "xxxx")
@@ -120,6 +122,26 @@ def score_against_time(points: Sequence[tuple[str, float, Bar]], baseline: float
     axes.grid()
     figure.legend(*zip(*keys, strict=True), loc="outside right upper")
     return figure
+
+
+def learning_curve(points: Sequence[tuple[int, Bar]], baselines: Mapping[str, float], task: Task, unit: str) -> Figure:
+    """The headline score against the number of training rows."""
+    figure = Figure(figsize=(WIDTH * 0.7, 2.6), layout="constrained")
+    axes = figure.subplots()
+    sizes = [size for size, _ in points]
+    axes.plot(sizes, [task.scale * bar.value for _, bar in points], "o-", color=COLOURS[0], markersize=4)
+    ends = task.scale * np.array([bar.interval for _, bar in points])
+    axes.vlines(sizes, *ends.T, color=COLOURS[0], linewidth=1)
+    for (label, level), look in zip(baselines.items(), (_BASELINE, _CHANCE), strict=False):
+        axes.axhline(task.scale * level, label=label, **look)
+    axes.set(xlabel=f"training {unit}", ylabel=_axis_title(task), xlim=(0, None))
+    axes.grid()
+    figure.legend(loc="outside lower center", ncols=len(baselines))
+    return figure
+
+
+def _axis_title(task: Task) -> str:
+    return f"mean {task.headline_title}" + (f" ({task.unit.strip()})" if task.unit else "")
 
 
 def depth_curves(curves: Sequence[Mapping[str, Any]]) -> Figure:

@@ -8,6 +8,7 @@ from mbtibench.records.identity import Part
 from mbtibench.records.record import Record
 from mbtibench.text.mask import MASK_VERSION
 
+_ONLY_WHEN_SET = "protocol.train_share"
 Rows = Sequence[Sequence[Record]]  # a board's entries, each with its seeds
 
 
@@ -29,7 +30,8 @@ def labels(runs: Sequence[Record]) -> list[str]:
     shown = _differing_settings(settings)
     found = []
     for run, own in zip(runs, settings, strict=True):
-        words = [run.model_name, *(_setting(name, own.get(name)) for name in shown)]
+        names = [name for name in shown if name in own or name != _ONLY_WHEN_SET]
+        words = [run.model_name, *(_setting(name, own.get(name)) for name in names)]
         found.append(" ".join([*words, f"({run.features_label})"] if run.features_label else words))
     for part in ("devices", "resources", "libraries"):
         found = _told_apart(found, [getattr(identity, part) for identity in identities], " ")
@@ -46,6 +48,8 @@ def masking(run: Record) -> str:
     name = f"masking {run.mask}"
     if run.identity_parts.masking.get("text.mask_trait_words"):
         name += " with trait words"
+    if word_list := run.identity_parts.masking.get("text.mask_words"):
+        name += f", and the word list {word_list[:6]}"
     return f"{name}, version {run.identity_parts.masking['version']}" if has_earlier_mask(run) else name
 
 
@@ -68,6 +72,8 @@ def _usual_title(rows: Rows) -> str:
     run = rows[0][0]
     protocol = run.identity_parts.split.get("protocol.name", "split file")
     parts = [f"{data_name(run)}, {run.data['authors']:,} {run.unit}", masking(run), protocol, _seeds(rows)]
+    if run.has_shuffled_labels:
+        parts.append("LABELS SHUFFLED")
     if run.task.clearest < 1:
         parts.append(f"clearest {run.task.clearest:.0%}")
     return "; ".join(parts)

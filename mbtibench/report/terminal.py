@@ -1,6 +1,7 @@
 """Boards as terminal tables."""
 
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Collection, Iterable, Sequence
 
 from rich import box
 from rich.console import Console
@@ -13,8 +14,7 @@ from mbtibench.report.board import Entry, rank
 from mbtibench.tasks.base import Task
 
 LEGEND = (
-    "Percent. macro-F1 and accuracy are means over the traits; base is the majority baseline.\n"
-    "Equal ranks are ties (paired, Holm-corrected). Intervals are conditional on the fitted models.\n"
+    "Equal ranks are ties (paired, Holm-corrected). Intervals are conditional on the fitted models. "
     "Duplicates count once in both. Seconds charge cached work its first cost."
 )
 
@@ -41,32 +41,55 @@ def show_runs(runs: Sequence[Record]) -> None:
     """Print each board, and then the failures."""
     boards = rank(runs)
     for board in boards:
-        columns = ("rank", "model", "task", *score_columns(board.entries[0].task, "base"), "seconds", "device", "")
+        task = board.entries[0].task
+        columns = ("rank", "model", "task", *score_columns(task), "seconds", "device", "")
         rows = [[entry.rank_text, entry.label, entry.runs[0].task_name, *entry_cells(entry)] for entry in board.entries]
+        rows += [["", name, "", *cells] for name, *cells in baseline_rows(board.entries, task.shown.values())]
         show_table(board.title, columns, rows)
         for note in board.notes:
             print(f"Note: {printable(note)}")
     if boards:
-        print(f"\n{LEGEND}")
+        legends = dict.fromkeys(board.entries[0].task.legend for board in boards)
+        print("\n" + textwrap.fill(" ".join([*legends, LEGEND]), 100))
+    show_failures(runs)
+
+
+def show_failures(runs: Sequence[Record]) -> None:
+    """Print the runs that failed, with their reasons."""
     if failed := [run for run in runs if run.status == "failed"]:
         reasons = [(run.model_name, run.task_name, run.seed, run.error_in_full or run.error) for run in failed]
         show_table("Failed", ("model", "task", "seed", "reason"), reasons)
 
 
-def with_interval(value: float | None, interval: tuple[float, float]) -> str:
-    """Such as 66.3 [65.1, 67.6]."""
-    return f"{percent(value)} [{percent(interval[0])}, {percent(interval[1])}]"
+def headline_cell(run: Record) -> str:
+    """A run's headline score with its interval."""
+    return run.task.with_interval(run.headline, run.headline_interval)
 
 
-def score_columns(task: Task, baseline: str) -> list[str]:
+def score_columns(task: Task) -> list[str]:
     """The titles of the scores in `entry_cells`."""
     headline, *others = task.shown
-    return [column for title in (f"{headline} [95%]", *others) for column in (title, baseline)]
+    return [f"{headline} [95%]", *others]
 
 
 def entry_cells(entry: Entry) -> list[str]:
-    """The task's scores, each with its baseline; then the seconds, the device and the flags."""
-    scores = [percent(entry.score(prefix + name)) for name in entry.task.shown.values() for prefix in ("", "baseline/")]
-    scores[0] = with_interval(entry.headline, entry.intervals[entry.task.headline])
+    """The task's scores; then the seconds, the device and the flags."""
+    task = entry.task
+    scores = [task.text(entry.score(name)) for name in task.shown.values()]
+    scores[0] = task.with_interval(entry.headline, entry.intervals[task.headline])
     seconds = "" if entry.seconds is None else f"{entry.seconds:.1f}"
     return [*scores, seconds, entry.device, "; ".join(entry.flags)]
+
+
+def baseline_rows(entries: Sequence[Entry], metrics: Collection[str]) -> list[list[str]]:
+    """The name and the cells of each baseline that has any of these metrics."""
+    task, rows = entries[0].task, []
+    for prefix, label in task.baselines.items():
+        cells = []
+        for metric in metrics:
+            scores = [entry.score(f"{prefix}/{metric.removeprefix('likeliest/')}") for entry in entries]
+            # A run from before a score existed has neither it nor its baseline.
+            cells.append(task.text(next((score for score in scores if score is not None), None)))
+        if any(cells):
+            rows.append([label, *cells])
+    return rows

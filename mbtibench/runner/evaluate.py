@@ -16,6 +16,7 @@ from mbtibench.pipeline.training import Trainer
 from mbtibench.records.record import Record
 from mbtibench.runner.inputs import Inputs
 from mbtibench.tasks.base import Predictions, Totals
+from mbtibench.text.word_list import read_word_list
 
 
 def enter_scores(record: Record, predictions: Predictions, inputs: Inputs) -> None:
@@ -36,6 +37,8 @@ class Evaluation:
         self.is_leave_one_out = self.split.is_leave_one_out
         self.search = Search(trainer, candidates, inputs.spec.protocol.inner_folds, self.is_leave_one_out)
         self.target_groups = self._fitted_together()
+        self.may_train = self.split.random_share(inputs.spec.protocol.train_share)
+        self.training_sizes: list[int] = []
         self.test = self._no_predictions()
         # An author trains in several folds, so these scores pool totals, not predictions.
         self.totals: dict[str, Totals] = {"train": {}, "validation": {}}
@@ -45,7 +48,7 @@ class Evaluation:
         values, kept, models = self.targets.values, self.targets.kept, []
         by_group = [self.split.folds_for(values[:, group[0]], kept[:, group[0]]) for group in self.target_groups]
         for number, folds in enumerate(zip(*by_group, strict=True)):
-            pipelines = self._test_fold(number, folds)
+            pipelines = self._test_fold(number, [fold.training_only(self.may_train) for fold in folds])
             if not self.is_leave_one_out:
                 models.append(pipelines)
             self.trainer.context.progress("folds", number + 1, len(self.split.folds))
@@ -58,7 +61,10 @@ class Evaluation:
             if totals:
                 record.metrics |= {f"{rows}/{name}": value for name, value in self.task.score_totals(totals).items()}
         record.features_label = models[0][0].features.label()
-        record.predictor = Predictor(self.inputs.spec.text, models, self.corpus.author_digests, self._private_words())
+        record.data["training_rows"] = round(float(np.mean(self.training_sizes)))
+        text, digests = self.inputs.spec.text, self.corpus.author_digests
+        listed = read_word_list(text.mask_words)
+        record.predictor = Predictor(text, models, digests, self._private_words(), listed_words=listed)
 
     def _fitted_together(self) -> list[list[int]]:
         """Targets share a fit unless they differ in who is kept, or in who rests in small folds."""
@@ -67,13 +73,14 @@ class Evaluation:
             return [targets]
         return [[target] for target in targets]
 
-    def _test_fold(self, number: int, folds: tuple[Fold, ...]) -> list[Pipeline]:
+    def _test_fold(self, number: int, folds: list[Fold]) -> list[Pipeline]:
         """`folds` has this fold as each group of targets sees it."""
         train, validation, all_pipelines = self._no_predictions(), self._no_predictions(), []
         prefix = f"fold_{number}/" if len(self.split.folds) > 1 else ""
         for targets, fold in zip(self.target_groups, folds, strict=True):
             if self.is_leave_one_out and not len(fold.test):
                 continue
+            self.training_sizes.append(len(fold.train))
             pipelines = self._fit(targets, fold, curve_prefix=None if self.is_leave_one_out else prefix)
             self._predict(pipelines, fold.test, self.test)
             if not self.is_leave_one_out:
@@ -97,7 +104,7 @@ class Evaluation:
         """The one model that leave-one-out keeps, in place of one per author."""
         train, all_pipelines = self._no_predictions(), []
         for targets in self.target_groups:
-            fold = Fold(np.flatnonzero(self.targets.kept[:, targets[0]]), NOBODY)
+            fold = Fold(np.flatnonzero(self.targets.kept[:, targets[0]] & self.may_train), NOBODY)
             pipelines = self._fit(targets, fold, curve_prefix="")
             self._predict_fitted(pipelines, fold, train)
             all_pipelines += pipelines
@@ -107,7 +114,7 @@ class Evaluation:
     def _fit(self, targets: list[int], fold: Fold, curve_prefix: str | None) -> list[Pipeline]:
         """Training curves are dropped if there is no prefix for them."""
         if not len(fold.train):
-            raise UserError("a fold has nobody to train on; raise task.clearest")
+            raise UserError("a fold has nobody to train on; raise task.clearest or protocol.train_share")
         if not len(fold.fitted):
             raise UserError("no class has enough authors to be both tested and trained on; use protocol=holdout")
         target_prefix = f"{self.targets.names[targets[0]]}/" if len(self.target_groups) > 1 else ""
@@ -128,12 +135,12 @@ class Evaluation:
             return
         for pipeline in pipelines:
             output = self.trainer.predict(pipeline, rows)
-            self.task.enter(into, rows, pipeline.targets, output, pipeline.model.decision_weights())
+            self.task.enter(into, rows, pipeline.targets, output, pipeline.rule.weights)
 
     def _predict_fitted(self, pipelines: list[Pipeline], fold: Fold, into: Predictions) -> None:
         for pipeline in pipelines:
             output = self.trainer.predict_fitted(pipeline, fold)
-            self.task.enter(into, fold.fitted, pipeline.targets, output, pipeline.model.decision_weights())
+            self.task.enter(into, fold.fitted, pipeline.targets, output, pipeline.rule.weights)
 
     def _count_choices(self, pipelines: list[Pipeline]) -> None:
         if len(self.search.candidates) == 1:

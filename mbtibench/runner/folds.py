@@ -25,6 +25,12 @@ def make_split(corpus: Corpus, protocol: ProtocolSettings, cache: Cache) -> Spli
     return Split(_folds(corpus, protocol, groups), groups, people, protocol.seed)
 
 
+def with_shuffled_labels(corpus: Corpus, seed: int, cache: Cache) -> Corpus:
+    """Each person gets the labels of another. Duplicates still share theirs, so a leak between them would show."""
+    people, person_of = np.unique(duplicate_groups(corpus, cache), return_inverse=True)
+    return corpus.with_labels_of(np.random.default_rng([seed, 2]).permutation(people)[person_of])
+
+
 def _folds(corpus: Corpus, protocol: ProtocolSettings, groups: np.ndarray) -> list[Fold]:
     if corpus.first_test_author is not None:
         if protocol.split_file or protocol.name in ("kfold", "loo"):

@@ -20,7 +20,7 @@ from mbtibench.models.base import Context
 from mbtibench.pipeline.training import Trainer
 from mbtibench.records.identity import Identity
 from mbtibench.records.record import DataSummary
-from mbtibench.runner.folds import make_split
+from mbtibench.runner.folds import make_split, with_shuffled_labels
 from mbtibench.spec.schema import Spec
 from mbtibench.tasks import task_of
 from mbtibench.text import tokenize
@@ -80,6 +80,8 @@ def prepare(spec: Spec, cache: Cache, corpus: Corpus | None = None, stopwatch: S
     try:
         with stage("load"):
             loaded = sources.load(spec.data, cache) if corpus is None else corpus
+            if spec.protocol.shuffle_labels:
+                loaded = with_shuffled_labels(loaded, spec.protocol.seed, cache)
             split = make_split(loaded, spec.protocol, cache)
             task_of(spec.task).kept_authors(loaded)  # it may need scores that the data lacks
 

@@ -24,6 +24,7 @@ from mbtibench.spec.schema import Spec
 from mbtibench.tasks import task_of
 from mbtibench.text import tokenize
 from mbtibench.text.mask import MASK_VERSION
+from mbtibench.text.word_list import list_digest, read_word_list
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ class Job:
         task_of(spec.task)
         self._candidates()
         sources.data_files(spec.data)
+        read_word_list(spec.text.mask_words)
         if dictionary := spec.features.settings.get("path"):
             existing_file(dictionary)
 
@@ -76,6 +78,7 @@ class Job:
             files["split"] = path_digest(existing_file(spec.protocol.split_file))
         code = provenance.code(map(type, parts))
         identity = replace(self.requested_identity(), files=files, resources=resources, code=code)
+        identity = identity.with_word_list(list_digest(read_word_list(spec.text.mask_words)))
         return provenance.placed(identity, self._planned_placements(searched, workspace))
 
     def perform(self, workspace: Workspace, identity: Identity) -> Record:

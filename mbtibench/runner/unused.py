@@ -21,9 +21,7 @@ def refuse_unused(specs: Sequence[Spec], configs: Sequence[Config]) -> None:
     """A setting that is not at its default must have an effect on one or more of a command's jobs."""
     used, ignored = set[str](), Reasons()
     for spec, config in zip(specs, configs, strict=True):
-        reasons = _data_reasons(spec)
-        if not spec.experiment:  # a study has its own models and protocol, and refuses others itself
-            reasons |= _model_reasons(spec) | _split_reasons(spec)
+        reasons = _data_reasons(spec) | _model_reasons(spec) | _split_reasons(spec)
         used |= flatten(config).keys() - reasons.keys()
         ignored |= {name: reasons[name] for name in _not_as_in_their_files(config, reasons)}
     for name, condition in ignored.items():
@@ -45,7 +43,7 @@ def differing(config: Config, defaults: Config, names: Iterable[str]) -> list[st
 def _not_as_in_their_files(config: Config, names: Reasons) -> list[str]:
     """Each group's defaults are composed apart, so that the jobs of a sweep share them."""
     given, found = flatten(config), []
-    for group in ("data", "text", "model", "features", "protocol"):
+    for group in ("data", "text", "model", "features", "protocol", "task"):
         own = [name for name in names if name.startswith(f"{group}.") and given.get(name) is not None]
         file = config[group].get("name")
         if not own or (group in ("model", "features") and file not in options(group)):  # a class without defaults
@@ -80,6 +78,8 @@ def _candidate_reasons(candidate: Candidate) -> Reasons:
     model, features = candidate.new_model(), candidate.new_features()
     reasons = {f"model.{name}": condition for name, condition in model.unused_settings().items()}
     reasons |= {f"features.{name}": condition for name, condition in features.unused_settings().items()}
+    if model.answers_as_they_are:
+        reasons["task.decision"] = "on this model, whose answers are taken as they are"
     if not features.reads_words:
         reasons |= dict.fromkeys(_WORD_STEPS, "on these features, which split the masked text themselves")
     return reasons

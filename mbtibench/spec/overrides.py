@@ -5,7 +5,7 @@ import re
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-FILE_KEYS = ("path", "split_file", "encoder", ".lexicon")
+FILE_KEYS = ("path", "split_file", "encoder", ".lexicon", "mask_words")
 TEXT_KEYS = ("output_dir", "_column", "encoding")
 
 

@@ -44,6 +44,7 @@ class TextSettings:
     lowercase: bool
     stem: bool
     remove_stop_words: bool
+    mask_words: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class ProtocolSettings:
     test_share: Share | None = None
     validation_share: Share | None = None
     folds: FoldCount | None = None
+    train_share: Share = 1.0
+    shuffle_labels: bool = False
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from mbtibench.data import sources
 from mbtibench.records import studies as study_records
 from mbtibench.records.record import Record
 from mbtibench.records.studies import StudyRecord
-from mbtibench.report.blocks import Section
+from mbtibench.report.blocks import Section, Table
 from mbtibench.runner.job import Job
 from mbtibench.runner.runner import Runner
 from mbtibench.runner.workspace import Workspace
@@ -24,6 +24,7 @@ _CLASSES = {
     "tree_study": "tree.study.TreeStudy",
     "essay_study": "essay.study.EssayStudy",
     "leaderboard": "leaderboard.Leaderboard",
+    "controls": "controls.Controls",
 }
 
 
@@ -37,6 +38,13 @@ def run(specs: Sequence[Spec], runner: Runner) -> list[Record]:
         if spec.experiment:
             _record_study(spec, own, runner)
     return records
+
+
+def summary(specs: Sequence[Spec], records: Sequence[Record]) -> Table | None:
+    """The table that stands for a command's runs, if it ran one study and that has one."""
+    if len(specs) > 1 or not specs[0].experiment:
+        return None
+    return _study_of(specs[0]).summary([record for record in records if record.status == "ok"])
 
 
 def jobs_of(spec: Spec, workspace: Workspace) -> list[Job]:

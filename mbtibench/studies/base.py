@@ -10,7 +10,7 @@ from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Several, flatten
 from mbtibench.features.hub import has_neural, require_neural
 from mbtibench.records.record import Record
-from mbtibench.report.blocks import Block
+from mbtibench.report.blocks import Block, Table
 from mbtibench.runner import unused
 from mbtibench.runner.workspace import Workspace
 from mbtibench.spec import compose
@@ -19,15 +19,15 @@ from mbtibench.spec.schema import MaskLevel, Spec
 
 Masks = Several[MaskLevel]
 Measured = dict[str, Any]  # JSON values
-_OWN_PROTOCOL = tuple(f"protocol.{name}" for name in ("name", "test_share", "validation_share", "folds", "validate"))
+_OWN_PROTOCOL = tuple(
+    f"protocol.{name}"
+    for name in ("name", "test_share", "validation_share", "folds", "validate", "train_share", "shuffle_labels")
+)
 
 
 @dataclass(frozen=True)
 class Study(ABC):
     """Fields are the settings of a file in conf/experiment."""
-
-    models: Several[str] | None
-    networks: Literal["auto"] | bool
 
     title: ClassVar[str]  # of its section
 
@@ -48,6 +48,11 @@ class Study(ABC):
         """Whether the study sets this setting itself."""
         return name.startswith(("model.", "features.", "task.")) or name in (*_OWN_PROTOCOL, "text.mask")
 
+    @staticmethod
+    def summary(runs: Sequence[Record]) -> Table | None:
+        """A table for the terminal, if the ranked ones would say too little. From the runs that succeeded."""
+        return None
+
     def refuse_overridden(self, spec: Spec) -> None:
         """Raise a UserError for a setting of the user's that the study would undo."""
         assert spec.experiment is not None
@@ -58,11 +63,21 @@ class Study(ABC):
                 name, f"on experiment={spec.experiment.name}, which sets it itself (see `experiment.`)"
             )
 
+
+@dataclass(frozen=True)
+class Comparison(Study):
+    """A study of several models."""
+
+    models: Several[str] | None
+    networks: Literal["auto"] | bool
+
     def model_names(self) -> list[str]:
         """The models to run, with the slow ones last, so that an interrupted study has the rest."""
         if self.networks is True:
             require_neural("experiment.networks=true")
-        names = dict.fromkeys(self.models or options("model"))
+        names = dict.fromkeys(
+            self.models or [name for name in options("model") if name != "chance"]
+        )  # it has a row anyway
         kept = [name for name in names if not is_network(name) or (has_neural() and self.networks)]
         if not kept:
             raise UserError("experiment.models names only networks, which are left out or not installed")

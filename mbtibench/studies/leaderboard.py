@@ -11,15 +11,14 @@ from mbtibench.records.record import Record
 from mbtibench.report.blocks import Block, Caveat, Table
 from mbtibench.report.board import rank
 from mbtibench.report.sections import boards, corpus
-from mbtibench.report.terminal import percent, with_interval
-from mbtibench.spec import compose
+from mbtibench.report.terminal import baseline_rows, percent
 from mbtibench.spec.schema import Spec
 from mbtibench.studies import published
-from mbtibench.studies.base import Masks, Measured, Study, derive
+from mbtibench.studies.base import Comparison, Masks, Measured, derive
 
 
 @dataclass(frozen=True)
-class Leaderboard(Study):
+class Leaderboard(Comparison):
     """`experiment=leaderboard`."""
 
     masks: Masks
@@ -28,19 +27,19 @@ class Leaderboard(Study):
 
     def specs(self, spec: Spec, cache: Cache) -> list[Spec]:
         protocol = {"name": "train_val_test"}
+        task = {"name": "axes", "decision": spec.task.settings.get("decision", "tuned")}
         return [
-            derive(spec, model=name, features=self._features(name), task="axes", text={"mask": mask}, protocol=protocol)
+            derive(spec, model=name, task=task, text={"mask": mask}, protocol=protocol)
             for name in self.model_names()
             for mask in dict.fromkeys(self.masks)
         ]
 
+    def overrides(self, name: str, spec: Spec) -> bool:
+        return name != "task.decision" and super().overrides(name, spec)
+
     @staticmethod
     def blocks(runs: Sequence[Record], measured: Measured) -> list[Block]:
         return _blocks(runs)
-
-    def _features(self, model: str) -> dict[str, bool]:
-        embeds = "embeddings" in compose.from_keywords(model=model)["features"]
-        return {"embeddings": False} if embeds and self.networks is False else {}  # an encoder is a network too
 
 
 def _blocks(runs: Sequence[Record]) -> list[Block]:
@@ -50,9 +49,9 @@ def _blocks(runs: Sequence[Record]) -> list[Block]:
         setting = [corpus.name(runs[0]), first.runs[0].mask]
         for entry, label in boards.names(board).items():
             scores = [percent(entry.score(f"{trait}/macro_f1")) for trait in traits]
-            rows.append([label, *setting, with_interval(entry.headline, entry.intervals[HEADLINE]), *scores])
-        baselines = [percent(first.score(f"baseline/{target}/macro_f1")) for target in ("mean", *traits)]
-        rows.append(["majority baseline", *setting, *baselines])
+            rows.append([label, *setting, entry.task.with_interval(entry.headline, entry.intervals[HEADLINE]), *scores])
+        metrics = [f"{target}/macro_f1" for target in ("mean", *traits)]
+        rows += [[name, *setting, *cells] for name, *cells in baseline_rows(board.entries, metrics)]
     if runs[0].traits == AXES:
         source = "full Kaggle corpus" + (" (not comparable)" if not published.is_full_corpus(runs[0]) else "")
         for name, figures in published.LEADERBOARD.items():

@@ -16,7 +16,6 @@ class Axes(Classification):
     """Each trait is a target with two classes."""
 
     description: ClassVar[str] = "a model per axis"
-    decision_rule: ClassVar[str] = "thresholds are set for macro-F1"
 
     def target_classes(self, traits: Traits) -> dict[str, Sequence[str]]:
         return {trait.name: trait.poles for trait in traits}
@@ -25,12 +24,19 @@ class Axes(Classification):
         names = [trait.name for trait in corpus.traits]
         return Targets(names, corpus.labels.astype(np.int64), 2, self.kept_authors(corpus))
 
+    def by_pole(self, by_class: np.ndarray) -> np.ndarray:
+        return by_class
+
+    def by_class(self, by_pole: np.ndarray) -> np.ndarray:
+        return by_pole
+
     def enter(
         self, into: Predictions, rows: np.ndarray, targets: list[int], output: np.ndarray, weights: np.ndarray
     ) -> None:
         cells = rows[:, None], targets
         into.probabilities[cells] = output[:, :, 1]
         into.decisions[cells] = self.decide(output, weights)
+        into.likeliest[cells] = output.argmax(axis=2)
 
     def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:
         odds = word_weights[:, :, 1] - word_weights[:, :, 0]

@@ -16,7 +16,9 @@ from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Share
 from mbtibench.core.traits import Trait
+from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import Split
+from mbtibench.tasks.rule import Rule
 
 Traits = tuple[Trait, ...]
 Totals = dict[str, np.ndarray]  # sums over authors, from which scores follow; those of several folds add up
@@ -41,12 +43,13 @@ class Predictions:
     probabilities: np.ndarray  # (authors, traits), of label 1; NaN where there is none
     folds: np.ndarray  # (authors,): the fold that held the author out, or -1
     people: np.ndarray  # (authors,): the id of the first of each one's duplicates
+    likeliest: np.ndarray  # like `decisions`, by the probabilities alone. Scored, and not stored
 
     @classmethod
     def empty(cls, labels: np.ndarray) -> "Predictions":
         """With nobody scored yet."""
         decisions, probabilities = np.full(labels.shape, -1, np.int8), np.full(labels.shape, np.nan)
-        return cls(labels, decisions, probabilities, np.full(len(labels), -1), np.arange(len(labels)))
+        return cls(labels, decisions, probabilities, np.full(len(labels), -1), np.arange(len(labels)), decisions.copy())
 
 
 @dataclass
@@ -66,12 +69,28 @@ class Task(ABC):
     clearest: Share
 
     description: ClassVar[str]  # of how its models work, for legends
-    decision_rule: ClassVar[str]  # why an answer need not be the likelier pole
     suffix: ClassVar[str] = ""  # after a model's name, where tasks share a table
     headline: ClassVar[str]  # the metric that ranks, and that searches and sweepers optimise
     higher_is_better: ClassVar[bool] = True
     worst_score: ClassVar[float]  # what a sweeper is told of a failed job
     shown: ClassVar[dict[str, str]]  # the metrics of a ranked table, by their titles; the headline first
+    baselines: ClassVar[dict[str, str]]  # the prefix of each one's metrics, and the name of its row
+    legend: ClassVar[str]  # explains the shown metrics
+    scale: ClassVar[int] = 100  # of scores, as they are shown
+    decimals: ClassVar[int] = 1
+    unit: ClassVar[str] = " %"
+
+    @property
+    def headline_title(self) -> str:
+        return next(iter(self.shown))
+
+    def text(self, value: float | None) -> str:
+        """A score as a table's cell."""
+        return "" if value is None else f"{self.scale * value:.{self.decimals}f}"
+
+    def with_interval(self, value: float | None, interval: tuple[float, float]) -> str:
+        """Such as 66.3 [65.1, 67.6]."""
+        return f"{self.text(value)} [{self.text(interval[0])}, {self.text(interval[1])}]"
 
     def merit(self, headline: float) -> float:
         """The headline score, turned so that more is better."""
@@ -107,15 +126,28 @@ class Task(ABC):
     def check(self, output: Any, shape: tuple[int, int, int]) -> np.ndarray:
         """A model's output as an array, or a UserError if it is no answer to this task."""
 
+    @property
+    def needs_held_out(self) -> bool:
+        """Whether `fit_rule` should be called for each fitted model."""
+        return False
+
+    def fit_rule(self, held_out: HeldOut, training: np.ndarray) -> Rule:
+        """Learn to calibrate a model's output and to decide on it. `training` has the values that it was fitted to."""
+        return Rule()
+
+    def calibrated(self, output: np.ndarray, rule: Rule) -> np.ndarray:
+        """A model's output after its rule, in the same shape."""
+        return output
+
     @abstractmethod
     def decide(self, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """(authors, targets): the answers, given the model's `decision_weights`."""
+        """(authors, targets): the answers, from calibrated output and the rule's weights."""
 
     @abstractmethod
     def enter(
         self, into: Predictions, rows: np.ndarray, targets: list[int], output: np.ndarray, weights: np.ndarray
     ) -> None:
-        """Write the output for some authors and targets into the predictions of their traits."""
+        """Write the calibrated output for some authors and targets into the predictions of their traits."""
 
     @abstractmethod
     def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:

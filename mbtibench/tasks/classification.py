@@ -1,29 +1,55 @@
 """What the tasks with classes share: models return probabilities, and every trait is scored on its two poles."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.evaluation import metrics, statistics
+from mbtibench.core.traits import type_indices
+from mbtibench.evaluation import calibration, metrics, statistics
+from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import Split
+from mbtibench.evaluation.thresholds import one_hot
 from mbtibench.tasks import baselines
 from mbtibench.tasks.base import Predictions, Scores, Task, Totals, Traits
+from mbtibench.tasks.rule import Rule
 
 SUM_TOLERANCE = 1e-2  # half precision is that coarse
+HIGHEST_FLOOR = 0.005  # for a model, such as a tree, that has no small probabilities but 0
 
 
 @dataclass(frozen=True)
 class Classification(Task):
     """Subclasses say what the targets are, and how their classes map to the traits' poles."""
 
+    decision: Literal["tuned", "likeliest", "plain"] = "tuned"
+
     headline: ClassVar[str] = metrics.HEADLINE
     worst_score: ClassVar[float] = 0.0
-    shown: ClassVar[dict[str, str]] = {"macro-F1": headline, "accuracy": "mean/accuracy", "whole type": "type/accuracy"}
+    shown: ClassVar[dict[str, str]] = {
+        "macro-F1": headline,
+        "accuracy": "mean/accuracy",
+        "likeliest acc.": "likeliest/mean/accuracy",
+        "whole type": "type/accuracy",
+    }
+    baselines: ClassVar[dict[str, str]] = {"baseline": "majority baseline", "chance": "chance"}
+    legend: ClassVar[str] = (
+        "Percent, as means over the traits. Macro-F1, accuracy and whole type score the same answers, which are tuned "
+        "for macro-F1 unless task.decision says otherwise. Likeliest acc. is the accuracy of the likelier pole."
+    )
+
+    @abstractmethod
+    def by_pole(self, by_class: np.ndarray) -> np.ndarray:
+        """From (authors, targets, classes) probabilities to (authors, traits, 2)."""
+
+    @abstractmethod
+    def by_class(self, by_pole: np.ndarray) -> np.ndarray:
+        """The reverse of `by_pole`, for traits that are independent."""
 
     def check(self, output: Any, shape: tuple[int, int, int]) -> np.ndarray:
         probabilities = np.asarray(output)
@@ -35,6 +61,32 @@ class Classification(Task):
         if (probabilities < 0).any() or (np.abs(probabilities.sum(axis=2) - 1) > SUM_TOLERANCE).any():
             raise UserError("the model returned no probabilities: they must be from 0 to 1, and add up to 1")
         return probabilities
+
+    @property
+    def needs_held_out(self) -> bool:
+        return self.decision != "plain"
+
+    def fit_rule(self, held_out: HeldOut, training: np.ndarray) -> Rule:
+        poles = self.by_pole(held_out.output.astype(np.float64))
+        labels, training_labels = (self._labels(y, held_out.output.shape[2]) for y in (held_out.truth, training))
+        smallest = poles.min(axis=(0, 2), where=poles > 0, initial=1)
+        rule = Rule(floors=np.clip(smallest / 2, 1e-300, HIGHEST_FLOOR))
+        scores = rule.log_odds(poles)
+        slopes, intercepts = calibration.fit_sigmoid(scores, labels)
+        rule = replace(rule, slopes=slopes, intercepts=intercepts)
+        if self.decision == "likeliest":
+            return rule
+        if len(labels) < calibration.ENOUGH_ROWS:
+            cuts = calibration.cut_at_share(scores, training_labels.mean(axis=0))
+        else:
+            cuts = calibration.cut_for_macro_f1(scores, rule.chances(scores))
+        # Each pole is weighted by the other's probability at the cut, so that the two are level there.
+        return replace(rule, weights=self.by_class(_both_poles(1 - rule.chances(cuts[None])))[0])
+
+    def calibrated(self, output: np.ndarray, rule: Rule) -> np.ndarray:
+        if not rule.calibrates:
+            return output
+        return self.by_class(_both_poles(rule.chances(rule.log_odds(self.by_pole(output.astype(np.float64))))))
 
     def decide(self, output: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return (output * weights).argmax(axis=2)
@@ -49,8 +101,12 @@ class Classification(Task):
         scores = Scores(_point_estimates(predictions, corpus))
         for name, samples in self.resample([[predictions]], corpus.traits)[0].items():
             scores.metrics[f"{name}_low"], scores.metrics[f"{name}_high"] = statistics.interval(samples)
-        baseline = self._baseline(corpus, split, with_types="type" in outcomes)
-        scores.metrics |= {f"baseline/{name}": value for name, value in baseline.items()}
+        by_prefix = self._baselines(corpus, split, with_types="type" in outcomes)
+        if ((predictions.likeliest >= 0) == (predictions.decisions >= 0)).all():
+            likeliest = replace(predictions, decisions=predictions.likeliest)
+            by_prefix["likeliest"] = self.score_totals(self.totals(likeliest, corpus.traits))
+        for prefix, own in by_prefix.items():
+            scores.metrics |= {f"{prefix}/{name}": value for name, value in own.items()}
 
         for name, outcome in outcomes.items():
             scores.confusion[name] = outcome.confusion.tolist()
@@ -98,16 +154,35 @@ class Classification(Task):
             predictions.probabilities[ids, index] = [float(cell or "nan") for cell in chances]
         return predictions
 
-    def _baseline(self, corpus: Corpus, split: Split, with_types: bool) -> dict[str, float]:
+    def _labels(self, y: np.ndarray, classes: int) -> np.ndarray:
+        """From (authors, targets) classes to (authors, traits) labels."""
+        return self.by_pole(one_hot(y, classes))[:, :, 1].astype(np.float64)
+
+    def _baselines(self, corpus: Corpus, split: Split, with_types: bool) -> dict[str, dict[str, float]]:
+        """The scores of the majority, and those to be expected of guesses in proportion to the training shares."""
         kept = self.kept_authors(corpus)
-        scores = _point_estimates(baselines.majority(corpus, split, kept), corpus)
+        by_pole = baselines.majority(corpus, split, kept)
+        majority = _point_estimates(by_pole, corpus)
+        guesses = {
+            trait.name: baselines.expected_confusion(labels, _both_poles(shares))
+            for trait, labels, shares in zip(corpus.traits, corpus.labels.T, by_pole.probabilities.T, strict=True)
+        }
         if with_types:
-            by_type = _point_estimates(baselines.commonest_type(corpus, split, kept), corpus)
-            scores |= {name: value for name, value in by_type.items() if name.startswith("type/")}
+            type_shares = baselines.type_shares(corpus, split, kept)
+            by_type = _point_estimates(baselines.commonest_type(corpus, type_shares), corpus)
+            majority |= {name: value for name, value in by_type.items() if name.startswith("type/")}
+            guesses["type"] = baselines.expected_confusion(type_indices(corpus.labels), type_shares)
         if corpus.soft_labels is not None:
             means = baselines.training_means(corpus.soft_labels, corpus, split, kept)
-            scores |= metrics.probability_scores(corpus.traits, corpus.soft_labels, means, metrics.SOFT_SCORES)
-        return scores
+            majority |= metrics.probability_scores(corpus.traits, corpus.soft_labels, means, metrics.SOFT_SCORES)
+        return {
+            "baseline": majority,
+            "chance": self.score_totals(guesses) | metrics.pole_scores(corpus.traits, guesses),
+        }
+
+
+def _both_poles(second: np.ndarray) -> np.ndarray:
+    return np.stack([1 - second, second], axis=-1)
 
 
 def _point_estimates(predictions: Predictions, corpus: Corpus) -> dict[str, float]:

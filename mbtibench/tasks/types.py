@@ -1,7 +1,8 @@
-"""`task=types`: one 16-way problem. The axes are read off the predicted type."""
+"""`task=types`: one 16-way problem. A letter's probability is the sum over the types that have it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import ClassVar
 
 import numpy as np
@@ -18,7 +19,6 @@ class Types(Classification):
     """The type is the one target."""
 
     description: ClassVar[str] = "one 16-way model"
-    decision_rule: ClassVar[str] = "it is read off the likeliest type"
     suffix: ClassVar[str] = " (16-way)"
 
     def __post_init__(self) -> None:
@@ -36,11 +36,25 @@ class Types(Classification):
             raise UserError(f"task=types needs the four MBTI axes, and {corpus.name} has other traits; use task=axes")
         return Targets(["type"], type_indices(corpus.labels)[:, None], len(TYPES), np.ones((len(corpus), 1), bool))
 
+    def by_pole(self, by_class: np.ndarray) -> np.ndarray:
+        return np.stack([by_class[:, 0] @ (1 - TYPE_LETTERS), by_class[:, 0] @ TYPE_LETTERS], axis=2)
+
+    def by_class(self, by_pole: np.ndarray) -> np.ndarray:
+        own_letters = by_pole[:, np.arange(len(AXES)), TYPE_LETTERS]  # (authors, types, axes)
+        return own_letters.prod(axis=2)[:, None]
+
+    def search_merit(self, truth: np.ndarray, answers: np.ndarray, classes: int) -> float:
+        merit = super().search_merit
+        if self.decision == "plain":
+            return merit(truth, answers, classes)
+        return fmean(merit(letters[truth], letters[answers], 2) for letters in TYPE_LETTERS.T)
+
     def enter(
         self, into: Predictions, rows: np.ndarray, targets: list[int], output: np.ndarray, weights: np.ndarray
     ) -> None:
-        into.probabilities[rows] = output[:, 0] @ TYPE_LETTERS  # the sum over the types with each second pole
+        into.probabilities[rows] = self.by_pole(output)[:, :, 1]
         into.decisions[rows] = TYPE_LETTERS[self.decide(output, weights)[:, 0]]
+        into.likeliest[rows] = TYPE_LETTERS[output[:, 0].argmax(axis=1)]
 
     def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:
         signs = 2 * TYPE_LETTERS - 1

@@ -1,6 +1,7 @@
 """Corpus in, tokens out, once per text and settings."""
 
 import importlib
+from dataclasses import replace
 from typing import Any
 
 from mbtibench.backend.devices import Placement, Stage
@@ -13,14 +14,18 @@ from mbtibench.spec.schema import TextSettings
 from mbtibench.text.clean import mask_chunks, split_words
 from mbtibench.text.mask import MASK_VERSION
 from mbtibench.text.split import split_with_arrow, split_with_frames
+from mbtibench.text.word_list import read_word_list, without_words
 
 STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=50_000)
 ON_CPU = Placement("cpu", STAGE.cpu)
 
 
-def fingerprint(corpus: Corpus, settings: TextSettings, version: int = MASK_VERSION) -> str:
-    """Identifies the masked posts."""
-    return digest(corpus.text_sha256, settings.mask, settings.mask_trait_words, version)
+def fingerprint(
+    corpus: Corpus, settings: TextSettings, version: int = MASK_VERSION, listed: frozenset[str] | None = None
+) -> str:
+    """Identifies the masked posts. `listed` takes the place of the file that `text.mask_words` names."""
+    listed = read_word_list(settings.mask_words) if listed is None else listed
+    return digest(corpus.text_sha256, settings.mask, settings.mask_trait_words, version, *sorted(listed))
 
 
 def tokenize(
@@ -31,9 +36,11 @@ def tokenize(
     *,
     is_stored: bool = True,
     version: int = MASK_VERSION,
+    listed: frozenset[str] | None = None,
 ) -> Tokens:
     """Mask a corpus and split it into words. `is_stored` says whether the result is worth keeping on disk."""
-    masked_key = digest(fingerprint(corpus, settings, version), code_digest("text"))
+    own_words = read_word_list(settings.mask_words) if listed is None else listed
+    masked_key = digest(fingerprint(corpus, settings, version, own_words), code_digest("text"))
     key = digest(masked_key, settings, placement.library)
 
     def compute() -> dict[str, Any]:
@@ -43,6 +50,8 @@ def tokenize(
         else:
             text = split_with_arrow(corpus.posts)
         text = mask_chunks(text, settings.mask, settings.mask_trait_words, version)
+        if own_words:
+            text = replace(text, chunks=without_words(text.chunks, own_words))
         words = split_words(
             text.chunks, lowercase=settings.lowercase, stem=settings.stem, stop_words=settings.remove_stop_words
         )

@@ -21,7 +21,11 @@ from mbtibench.text import mask
 from mbtibench.text.tokenize import tokenize
 
 FOLDS = 5
-FIXED_MODEL = {"name": "logistic", "C": 1.0, "balanced": True}
+FIXED_MODEL = {
+    "model": {"name": "logistic", "C": 1.0, "balanced": True},
+    "features": "tfidf",
+    "task": {"decision": "plain"},
+}
 
 
 def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, device: str) -> dict[str, Any]:
@@ -61,7 +65,7 @@ def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, de
 
 def _mask_report(corpus: Corpus, level: str, people: int, runner: Runner, **settings: Any) -> dict[str, Any]:
     protocol = {"name": "kfold", "folds": FOLDS}
-    spec = spec_of(data="file", model=FIXED_MODEL, text={"mask": level}, protocol=protocol, **settings)
+    spec = spec_of(data="file", text={"mask": level}, protocol=protocol, **FIXED_MODEL, **settings)
     tokens = tokenize(corpus, spec.text, runner.executor.workspace.cache)
     patterns = [mask.CODE, rf"\b(?:{mask.TRAIT_WORD})\b"]
     suspects = np.flatnonzero(_matching(tokens, str(mask.suspect_pattern("strict", False))))

@@ -27,7 +27,9 @@ def predict(run: Record, corpus: Corpus, trust_code: bool = False) -> list[dict[
     An author whom the run held out gets the model of that fold. Anyone else gets the mean of the folds' models.
     """
     predictor = run.predictor or _load(run, trust_code)
-    tokens = tokenize(corpus, predictor.text, Cache(), version=predictor.mask_version, is_stored=False)
+    tokens = tokenize(
+        corpus, predictor.text, Cache(), version=predictor.mask_version, listed=predictor.listed_words, is_stored=False
+    )
     predictor = predictor.reading(tokens)
     has_words = np.diff(tokens.word_counts.indptr) > 0
     if not has_words.any():
@@ -78,8 +80,9 @@ def _mean_predictions(run: Record, predictor: Predictor, tokens: Tokens, shares:
         for pipeline in pipelines:
             output = pipeline.model.predict_proba(pipeline.features.transform(tokens, rows, HOST))
             cells = rows[:, None], pipeline.targets
-            outputs[cells] += share[rows, None, None] * run.task.check(output, outputs[cells].shape)
-            weights[cells] += share[rows, None, None] * pipeline.model.decision_weights()
+            checked = run.task.check(output, outputs[cells].shape)
+            outputs[cells] += share[rows, None, None] * run.task.calibrated(checked, pipeline.rule)
+            weights[cells] += share[rows, None, None] * pipeline.rule.weights
     predictions = Predictions.empty(np.zeros((len(tokens), len(run.traits)), np.int8))
     run.task.enter(predictions, np.arange(len(tokens)), list(range(len(classes))), outputs, weights)
     return predictions

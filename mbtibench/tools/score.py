@@ -49,7 +49,8 @@ class ScoreJob(Job):
         )
         export = _answered_export(table, inputs)
         config, version = self._config(export), export.mask_version or MASK_VERSION
-        identity = replace(Identity.from_config(config, version), files=identity.files, code=provenance.code())
+        own = Identity.from_config(config, version).with_word_list(identity.masking.get("text.mask_words", ""))
+        identity = replace(own, files=identity.files, code=provenance.code())
         record = Record(config, identity.digest, inputs.complete(identity), started=time.time())
         record.versions["mask"] = str(version)
         enter_scores(record, self._predictions(table, export, inputs), inputs)
@@ -58,6 +59,8 @@ class ScoreJob(Job):
     def _config(self, export: Export) -> dict[str, Any]:
         config = {group: values for group, values in self.spec.config().items() if group != "features"}
         config["model"] = {"name": self.name or self.path.stem, "file": path_digest(existing_file(self.path))[:12]}
+        if "decision" in config["task"]:
+            config["task"]["decision"] = "plain"  # the file's answers are scored as they are
         if self.column:
             config["model"]["column"] = self.column
         if export.mask_version is None:
@@ -75,6 +78,8 @@ class ScoreJob(Job):
         predictions.probabilities[ids] = answers.read_probabilities(table, corpus)
         is_left_out = ~task_of(self.spec.task).kept_authors(corpus)
         predictions.decisions[is_left_out], predictions.probabilities[is_left_out] = -1, np.nan
+        has_probability = ~np.isnan(predictions.probabilities)
+        predictions.likeliest[has_probability] = predictions.probabilities[has_probability] > 0.5
         return predictions
 
 

@@ -16,7 +16,7 @@ EXPERIMENT = "mbtibench"
 REPORTS = "mbtibench reports"
 MOST_COMPARED = 50
 # MLflow's compare view plots the first metric against the first parameters, and capitals sort first.
-_ALIASES = {"Accuracy": "mean/accuracy", "F1_macro": "mean/macro_f1"}
+_ALIASES = {"Accuracy": "mean/accuracy", "Accuracy_likeliest": "likeliest/mean/accuracy", "F1_macro": "mean/macro_f1"}
 
 
 class Logger:
@@ -107,7 +107,10 @@ def _tags(record: Record) -> dict[str, Any]:
 def _metrics(record: Record) -> dict[str, float | None]:
     values = record.metrics | flatten({"seconds": record.seconds}) | {"peak_memory_mb": record.peak_memory_mb}
     for alias, name in _ALIASES.items():
-        values |= {alias: values.get(name), f"{alias}_baseline": values.get(f"baseline/{name}")}
+        values |= {
+            alias: values.get(name),
+            f"{alias}_baseline": values.get(f"baseline/{name.removeprefix('likeliest/')}"),
+        }
     return values
 
 

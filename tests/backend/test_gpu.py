@@ -64,7 +64,7 @@ def test_each_ridge_solver_agrees(planted, monkeypatch, features, exact_rows, pe
 def test_a_model_agrees_with_the_cpu_and_predicts_there(tmp_path, model, library, same_algorithm, task):
     need(library)
     corpus = mbtibench.synthetic(authors=800, posts=6, signal=0.6, seed=1)
-    settings = {"model": model, "task": task, "features": {"embeddings": False} if model == "fusion" else {}}
+    settings = {"model": model, "task": task}
     on_gpu = mbtibench.run(corpus, **settings, device="cuda", output_dir=tmp_path)
     on_cpu = mbtibench.run(corpus, **settings, device="cpu")
     assert (on_gpu.devices["fit"]["device"], on_gpu.devices["fit"]["library"]) == ("cuda", library)

@@ -26,10 +26,7 @@ NETWORKS = ("cnn", "bilstm", "bert")
 def run(corpus, name, **settings):
     if name in NETWORKS and not importlib.util.find_spec("torch"):
         pytest.skip("needs the neural extra")
-    features = {"embeddings": False} if name == "fusion" else {}
-    return mbtibench.run(
-        corpus, model={"name": name, **QUICK.get(name, {})}, features=features, device="cpu", **settings
-    )
+    return mbtibench.run(corpus, model={"name": name, **QUICK.get(name, {})}, device="cpu", **settings)
 
 
 def probabilities(answers):
@@ -57,7 +54,10 @@ def test_a_saved_model_repeats_its_predictions_and_holds_no_post(planted, tmp_pa
 def test_a_model_learns_repeats_itself_and_never_sees_test_labels(planted, tmp_path, name):
     result = run(planted, name)
     lead = result.metrics["mean/macro_f1"] - result.metrics["baseline/mean/macro_f1"]
-    assert lead == 0 if name == "majority" else lead > 0.15
+    if name == "chance":
+        assert result.headline == pytest.approx(0.5, abs=0.08)
+    else:
+        assert lead == 0 if name == "majority" else lead > 0.15
 
     is_test = result.predictions.folds >= 0
     split = tmp_path / "split.csv"
@@ -74,6 +74,20 @@ def test_a_model_learns_repeats_itself_and_never_sees_test_labels(planted, tmp_p
 def test_one_type_and_a_handful_of_authors_is_no_crash(name, task):
     corpus = mbtibench.from_texts([f"cat dog bird w{i} w{i + 1}" for i in range(6)], ["INFP"] * 6)
     assert run(corpus, name, task=task).metrics["type/accuracy"] == 1
+
+
+@pytest.mark.parametrize("features", ["svd", "embeddings", "length"])
+@pytest.mark.parametrize("name", [name for name in options("model") if name not in NETWORKS])
+def test_dense_features_work_with_every_model_that_reads_a_matrix(planted, tmp_path, name, features):
+    if features == "embeddings" and not importlib.util.find_spec("torch"):
+        pytest.skip("needs the neural extra")
+    small = planted.subset(np.arange(30 if features == "embeddings" else 160))
+    result = run(small, name, features=features, protocol={"inner_folds": 2}, output_dir=tmp_path)
+    tested = result.predictions.folds >= 0
+    again = probabilities(mbtibench.predict(result.folder, small))
+    np.testing.assert_allclose(again[tested], result.predictions.probabilities[tested], atol=1e-4)
+    if features == "svd" and name not in ("majority", "chance"):
+        assert result.metrics["TF/auc"] > 0.75
 
 
 @pytest.mark.parametrize("protocol", ["kfold", "loo"])
@@ -111,11 +125,11 @@ def test_a_tampered_model_runs_no_code(planted, tmp_path, target, message):
         mbtibench.predict(folder, ["hello"])
 
 
-def test_fusion_takes_embeddings_when_torch_is_there_and_predicts_with_them(planted, tmp_path):
+def test_fusion_takes_embeddings_when_asked_and_predicts_with_them(planted, tmp_path):
     if not importlib.util.find_spec("torch"):
         pytest.skip("needs the neural extra")
     small = planted.subset(np.arange(30))
-    result = mbtibench.run(small, model="fusion", device="cpu", output_dir=tmp_path)
+    result = mbtibench.run(small, model="fusion", features={"embeddings": True}, device="cpu", output_dir=tmp_path)
     assert result.features_label == "with all-MiniLM-L6-v2"
     tested = result.predictions.folds >= 0
     answers = mbtibench.predict(result.folder, small)

@@ -34,7 +34,7 @@ from mbtibench.models.neural import networks
 from mbtibench.models.neural.batches import PostBlocks
 from mbtibench.models.neural.training import calibrated_loss
 from mbtibench.pipeline.candidates import candidates_of
-from tests.support import decide, tokens_of
+from tests.support import tokens_of
 
 REAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -94,7 +94,7 @@ class Fit:
         return self.model.predict_proba(self.features.transform(tokens, rows, HOST))
 
     def score(self, tokens, y):
-        decisions = decide(self.model, self.predict(tokens, TEST))
+        decisions = self.predict(tokens, TEST).argmax(axis=2)
         return np.mean([balanced_accuracy(confusion(y[TEST, h], decisions[:, h], 2)) for h in range(y.shape[1])])
 
     def reload(self, folder):
@@ -175,7 +175,7 @@ def test_six_authors_and_missing_types(kind, candidate):
 def test_one_head_learns_the_types(candidate, planted):
     y = type_indices(planted[1])[:, None]
     fit = Fit(candidate("cnn", epochs=12), planted[0], y, classes=16)
-    assert (decide(fit.model, fit.predict(planted[0], TEST)) == y[TEST]).mean() > 0.7
+    assert (fit.predict(planted[0], TEST).argmax(axis=2) == y[TEST]).mean() > 0.7
 
 
 @pytest.mark.parametrize(
@@ -204,8 +204,8 @@ def test_stops_early_and_restores_the_best_epoch(candidate, planted):
     fit = Fit(chosen, tokens, y, validation=(features.transform(tokens, TEST, HOST), y[TEST]))
     losses = fit.curves["validation_loss"]
     assert len(losses) == len(fit.curves["train_loss"]) == np.argmin(losses) + 3
-    scores = np.log(fit.predict(tokens, TEST)) - fit.model.log_prior_
-    scores = (scores - scores.mean(axis=2, keepdims=True)) / fit.model.temperature_[:, None]
+    scores = np.log(fit.predict(tokens, TEST))
+    scores -= scores.mean(axis=2, keepdims=True)
     restored = calibrated_loss(scores, y[TEST], balanced=True)
     assert np.abs(np.array(losses) - restored).argmin() == np.argmin(losses)
 

@@ -8,15 +8,16 @@ from nltk.probability import FreqDist, LidstoneProbDist, SimpleGoodTuringProbDis
 from scipy import sparse
 from sklearn import ensemble, linear_model, naive_bayes, svm, tree
 
+import mbtibench
 from mbtibench import UserError
 from mbtibench.backend.products import gram
 from mbtibench.core.traits import type_indices
 from mbtibench.evaluation.balance import Folds, with_equal_counts
 from mbtibench.evaluation.thresholds import one_hot
-from mbtibench.models import ridge_solver
+from mbtibench.models import nbsvm, ridge_solver
 from mbtibench.models.base import Context
 from mbtibench.models.naive_bayes import held_out_scores
-from tests.support import decide, matrix_of, new_model
+from tests.support import matrix_of, new_model
 
 TRAIN, TEST = slice(0, 160), slice(160, None)
 SMOOTHINGS = ["lidstone", "witten_bell", "good_turing"]
@@ -42,7 +43,7 @@ def fit(name, x, y, classes=2, **settings):
     ("name", "settings", "peer", "tolerance"),
     [
         ("tree", {}, tree.DecisionTreeClassifier(max_depth=10, random_state=0), 1e-6),
-        ("forest", {"trees": 10}, ensemble.RandomForestClassifier(10, random_state=0), 1e-6),
+        ("forest", {"trees": 10}, ensemble.RandomForestClassifier(10, min_samples_leaf=5, random_state=0), 1e-6),
         ("logistic", {}, linear_model.LogisticRegression(class_weight="balanced", tol=1e-8, max_iter=2000), 5e-3),
         ("naive_bayes", {"alpha": 0.3}, naive_bayes.MultinomialNB(alpha=0.3), 1e-5),
     ],
@@ -70,11 +71,30 @@ def test_xgboost_is_the_same_with_heads_side_by_side(x, planted, monkeypatch):
     np.testing.assert_array_equal(fit("xgboost", x, y, 2, rounds=8).predict_proba(x), in_turn)
 
 
-def test_ridge_on_a_small_sample_under_a_heavy_penalty_still_tells_the_classes_apart(x, planted):
-    y = planted.labels.astype(int)
-    model = new_model("linear", penalties=[1000])
-    model.fit(x[:60], y[:60], Context(2))
-    assert (decide(model, model.predict_proba(x[60:]))[:, 2:] == y[60:, 2:]).mean() > 0.7
+def test_ridge_on_a_small_sample_under_a_heavy_penalty_still_tells_the_classes_apart(planted):
+    result = mbtibench.run(planted, model={"name": "linear", "penalties": [1000]}, protocol={"test_share": 0.75})
+    assert min(result.metrics["TF/accuracy"], result.metrics["JP/accuracy"]) > 0.7
+
+
+def test_nbsvm_is_a_linear_svm_on_features_scaled_by_naive_bayes(x, planted, monkeypatch):
+    monkeypatch.setattr(nbsvm, "TOLERANCE", 1e-6)
+    y, rows = planted.labels[:, :1].astype(int), x[TRAIN].toarray()
+    counts = [(rows[y[TRAIN, 0] == label] > 0).sum(axis=0) + 16 * np.mean(y[TRAIN] == label) for label in (0, 1)]
+    scales = np.abs(np.log(counts[1] / counts[1].sum() / (counts[0] / counts[0].sum())))
+    scales /= np.linalg.norm(rows * scales) / len(rows) ** 0.5
+    peer = svm.LinearSVC(C=0.1, class_weight="balanced", dual=False, tol=1e-8).fit(rows * scales, y[TRAIN, 0])
+    ours = fit("nbsvm", x, y, power=1.0).predict_proba(x[TEST])[:, 0]
+    np.testing.assert_allclose(
+        np.log(ours[:, 1] / ours[:, 0]), peer.decision_function(x[TEST].toarray() * scales), atol=1e-3
+    )
+
+
+def test_naive_bayes_on_signed_features_is_gaussian_with_one_variance(planted):
+    x, y = matrix_of(planted, name="svd", dimensions=8), planted.labels[:, 2:3].astype(int)
+    peer = naive_bayes.GaussianNB().fit(x[TRAIN].toarray(), y[TRAIN, 0])
+    peer.var_[:] = x[TRAIN].toarray().var(axis=0)
+    ours = fit("naive_bayes", x, y, alpha=1e-6).predict_proba(x[TEST])[:, 0]
+    np.testing.assert_allclose(ours, peer.predict_proba(x[TEST].toarray()), atol=2e-3)
 
 
 def test_a_forest_of_many_types_on_few_authors_warns_of_nothing(x, recwarn):
@@ -87,7 +107,7 @@ def test_xgboost_equals_its_own_classifier(x, task):
 
     classes, y = task
     present, compact = np.unique(y[TRAIN, -1], return_inverse=True)
-    peer = XGBClassifier(n_estimators=8, max_bin=256).fit(x[TRAIN], compact)
+    peer = XGBClassifier(n_estimators=8, max_bin=256, max_depth=2, learning_rate=0.1).fit(x[TRAIN], compact)
     ours = fit("xgboost", x, y, classes, rounds=8, bins=256, feature_share=1.0).predict_proba(x[TEST])
     np.testing.assert_allclose(ours[:, -1, present], peer.predict_proba(x[TEST]), atol=1e-5)
 
@@ -99,7 +119,7 @@ def test_the_worked_example_of_the_tree_study():
     )
     model = fit("tree", x, y)
     assert (model.samples_[0], model.shares_[0].tolist()) == (4, [0.5, 0.5])
-    assert (decide(model, model.predict_proba(x)) == y).all()
+    assert (model.predict_proba(x).argmax(axis=2) == y).all()
 
 
 def test_a_cut_tree_equals_one_grown_to_that_depth():
@@ -132,7 +152,8 @@ def test_ridges_leave_one_out_equals_refitting_and_keeps_duplicates_together(x, 
     for row in range(40):
         others = groups != groups[row]
         peer = linear_model.Ridge(0.5).fit(x[others].toarray(), targets[others].reshape(-1, 8))
-        np.testing.assert_allclose(held_out[row], peer.predict(x[row].toarray())[0], atol=1e-3)
+        lost_share = (targets.mean(axis=0) - targets[others].mean(axis=0)).ravel()
+        np.testing.assert_allclose(held_out[row], peer.predict(x[row].toarray())[0] + lost_share, atol=1e-3)
 
 
 def test_the_iterative_solver_equals_scikit_learn_at_the_penalty_it_chose(x, planted, monkeypatch):
@@ -158,7 +179,7 @@ def test_svm_margins_equal_scikit_learns(x, planted, kernel, theirs, balanced):
     peer = svm.SVC(kernel=theirs, C=2, gamma=1, degree=2, coef0=1, class_weight="balanced" if balanced else None)
     logs = np.log(model.predict_proba(x[TEST])[:, 0])
     expected = peer.fit(x[TRAIN].toarray(), planted.labels[TRAIN, 0]).decision_function(x[TEST].toarray())
-    np.testing.assert_allclose((logs[:, 1] - logs[:, 0]) / model.factor_[0], expected, atol=5e-3)
+    np.testing.assert_allclose(logs[:, 1] - logs[:, 0], expected, atol=5e-3)
 
 
 @pytest.mark.filterwarnings("ignore:SimpleGoodTuring")
@@ -196,7 +217,7 @@ def test_an_svm_with_every_row_at_its_bound_still_tells_the_classes_apart(x, pla
     for authors in range(60, 70):
         model = new_model("svm", C=0.001)
         model.fit(x[:authors], planted.labels[:authors], Context(2))
-        assert (decide(model, model.predict_proba(x[TEST]))[:, 2:] == planted.labels[TEST, 2:]).mean() > 0.7
+        assert (model.predict_proba(x[TEST]).argmax(axis=2)[:, 2:] == planted.labels[TEST, 2:]).mean() > 0.7
 
 
 def test_count_based_smoothing_refuses_tfidf(x, planted):

@@ -37,7 +37,6 @@ def test_a_word_of_one_person_is_saved_as_a_hash_and_still_counts(planted, tmp_p
     result = mbtibench.run(
         corpus,
         model={"name": model} | cheap.get(model, {}),
-        features={"embeddings": False} if model == "fusion" else {},
         protocol={"split_file": split},
         output_dir=tmp_path,
     )
@@ -64,5 +63,5 @@ def test_among_single_posts_a_word_under_one_label_may_be_one_persons(tmp_path):
 def test_a_linear_svm_keeps_no_authors_row(planted, tmp_path):
     folder = mbtibench.run(planted, model="svm", output_dir=tmp_path).folder
     names = {name for path in folder.glob("model/*-model-*/arrays.npz") for name in np.load(path)}
-    assert names == {"weights_", "bias_", "factor_"}
+    assert names == {"weights_", "bias_"}
     assert json.loads((folder / "model/model.json").read_text())["mask_version"] == 2

@@ -15,11 +15,13 @@ from mbtibench.evaluation.metrics import confusion, macro_f1
 from mbtibench.models.svm import SVM
 from tests.support import words_of
 
+PLAIN = {"decision": "plain"}
+
 
 def test_nested_leave_one_out_equals_brute_force_with_each_folds_own_vocabulary():
     corpus = mbtibench.synthetic(authors=14, posts=2, signal=0.6, seed=4)
     texts, y, alphas = np.array([" ".join(words) for words in words_of(corpus)]), corpus.labels[:, 2], [30.0, 1.0, 0.01]
-    result = mbtibench.run(corpus, model={"name": "naive_bayes", "alpha": alphas}, protocol="loo")
+    result = mbtibench.run(corpus, model={"name": "naive_bayes", "alpha": alphas}, protocol="loo", task=PLAIN)
     peers = [make_pipeline(CountVectorizer(analyzer=str.split), MultinomialNB(alpha=alpha)) for alpha in alphas]
     for train, test in leave_one_out(y):
         inner = [cross_val_predict(peer, texts[train], y[train], cv=leave_one_out(y[train])) for peer in peers]
@@ -37,6 +39,7 @@ def test_an_inner_leave_one_out_scores_noise_as_noise():
 
 def test_any_setting_can_be_searched_and_a_shortcut_picks_what_refitting_picks(planted, monkeypatch):
     settings = {"model": {"name": "svm", "C": [0.001, 3.0], "balanced": False}, "protocol": "train_val_test"}
+    settings["task"] = PLAIN  # under a tuned cut, both would do
     quick, declined = mbtibench.run(planted, **settings), []
     monkeypatch.setattr(SVM, "search_shortcut", lambda *arguments: declined.append(arguments))
     assert mbtibench.run(planted, **settings).chosen == quick.chosen and declined

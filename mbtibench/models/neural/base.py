@@ -1,4 +1,4 @@
-"""What the networks share: the way from `fit` to calibrated probabilities."""
+"""What the networks share: the way from `fit` to probabilities."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +9,9 @@ from pydantic import Field
 
 from mbtibench.backend.devices import Stage
 from mbtibench.core.errors import UserError
+from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import deal
-from mbtibench.evaluation.thresholds import best_decision_weights, fit_temperature, one_hot, softmax
+from mbtibench.evaluation.thresholds import one_hot, softmax
 from mbtibench.features.hub import require_neural
 from mbtibench.models.base import Context, Model
 from mbtibench.models.neural.settings import TrainingSettings
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 Dropout = Annotated[float, Field(ge=0, le=0.95)]
 VALIDATION_SHARE = 0.2  # of the training rows, when the protocol has no validation rows
-FEWEST_VALIDATION_ROWS = 10  # fewer would choose the epoch and the thresholds at random
+FEWEST_VALIDATION_ROWS = 10  # fewer would choose the epoch at random
 MEMORY_REMEDY = "lower model.batch_size or model.posts_per_step"
 WEIGHTS = "network.safetensors"
 
@@ -72,11 +73,12 @@ class Neural(TrainingSettings, Model):
             train(learner)
 
         self.log_prior_ = np.log((one_hot(y, context.classes).sum(axis=0) + 1) / (len(y) + context.classes))
-        self.temperature_ = np.ones(y.shape[1])
-        self.decision_weights_ = np.exp(-self.log_prior_ * self.class_weights)
+        self._held_out = None
         if held_out and learner.best_scores is not None:
-            self.temperature_ = fit_temperature(self._evidence(learner.best_scores), held_out[1], self.log_prior_)
-            self.decision_weights_ = best_decision_weights(self._probabilities(learner.best_scores), held_out[1])
+            self._held_out = HeldOut(softmax(learner.best_scores), held_out[1])
+
+    def held_out(self, x: Any, y: np.ndarray, context: Context) -> HeldOut | None:
+        return self._held_out
 
     def predict_proba(self, x: Any) -> np.ndarray:
         from mbtibench.features.encoder import memory_advice
@@ -86,7 +88,7 @@ class Neural(TrainingSettings, Model):
             return np.zeros((0, *self.log_prior_.shape))
         with memory_advice("lower model.batch_size"), full_precision():
             scores = score(self.module.to(self.device), self.source(x), self.batch_size, self.device)
-        return self._probabilities(scores.reshape(len(x), *self.log_prior_.shape))
+        return softmax(scores.reshape(len(x), *self.log_prior_.shape))
 
     def save(self, folder: Path) -> None:
         from safetensors.torch import save_file
@@ -108,18 +110,11 @@ class Neural(TrainingSettings, Model):
         except (SafetensorError, RuntimeError, OSError) as error:
             raise UserError(f"{folder / WEIGHTS} is damaged, or belongs to another network: {error}") from None
 
-    def _evidence(self, scores: np.ndarray) -> np.ndarray:
-        """Scores without the class shares, which a network only learns when its classes are not weighted."""
-        return scores if self.class_weights else scores - self.log_prior_
-
-    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(self.temperature_[:, None] * self._evidence(scores) + self.log_prior_)
-
 
 def _with_validation(
     x: Any, y: np.ndarray, context: Context
 ) -> tuple[tuple[Any, np.ndarray], tuple[Any, np.ndarray] | None]:
-    """The rows to train on, and the rows that choose the epoch, the temperature and the thresholds."""
+    """The rows to train on, and the rows that choose the epoch, and that the task calibrates on."""
     if context.validation is not None:
         return (x, y), context.validation if len(context.validation[1]) >= FEWEST_VALIDATION_ROWS else None
     parts = deal(y, context.groups, [1 - VALIDATION_SHARE, VALIDATION_SHARE], context.seed)

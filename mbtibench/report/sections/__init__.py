@@ -37,7 +37,7 @@ def all_sections(
     for board in ranked:
         blocks = boards.blocks(board, with_time=board is not ranked[0])  # the finding shows the first board's
         add("board", f"Ranking: {board.title}", blocks, board.entries[0].runs[0])
-    for run in {run.data["content_sha256"]: run for run in done.values()}.values():
+    for run in {run.data["content_sha256"]: run for run in done.values() if not run.has_shuffled_labels}.values():
         add("corpus", f"The corpus: {corpus.name(run)}", corpus.blocks(run), run)
 
     failed = [run for run in runs if run.status == "failed"]

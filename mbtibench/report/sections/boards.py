@@ -11,7 +11,7 @@ from mbtibench.report.board import Board, Entry, by_task, group_by
 from mbtibench.report.charts import Bar, BarPanel
 from mbtibench.report.run_figures import confusion_figure
 from mbtibench.report.sections import corpus, inspection
-from mbtibench.report.terminal import entry_cells, percent, score_columns
+from mbtibench.report.terminal import baseline_rows, entry_cells, percent, score_columns
 
 MOST_SERIES, MOST_POINTS = 12, 24
 INTERVALS = "Vertical lines are 95 % intervals."
@@ -53,14 +53,15 @@ def names(board: Board) -> dict[Entry, str]:
 
 def ranking(board: Board) -> Table:
     """The board's main table."""
-    columns = ("rank", "model", *score_columns(board.entries[0].task, "majority"))
-    rows = []
+    task, rows = board.entries[0].task, []
+    columns = ("rank", "model", *score_columns(task))
     for entry, label in names(board).items():
         place = f"{entry.rank}=" if entry.tied else entry.rank_text  # a leading = would be a formula
         rows.append([place, label, *entry_cells(entry)])
+    rows += [["", *row, "", "", ""] for row in baseline_rows(board.entries, task.shown.values())]
     caption = (
-        f"{board.title}. Percent; macro-F1 and accuracy are means over the traits. Equal ranks are ties in a paired, "
-        f"Holm-corrected test. Intervals are over {board.entries[0].runs[0].unit}, conditional on the fitted models."
+        f"{board.title}. {task.legend} Equal ranks are ties in a paired, Holm-corrected test. "
+        f"Intervals are over {board.entries[0].runs[0].unit}, conditional on the fitted models."
     )
     return _without_empty_columns(Table("ranking", caption, (*columns, "seconds", "device", "notes"), rows))
 
@@ -138,6 +139,7 @@ def _pole_bars(entry: Entry, label: str) -> Picture:
 
 def _score_table(labels: dict[Entry, str]) -> Table:
     metrics = {name: f"mean/{name}" for name in (*SCORES, *PROBABILITY_SCORES)}
+    metrics |= {f"likeliest {name}": f"likeliest/mean/{name}" for name in ("accuracy", "macro_f1")}
     return _metric_table("scores", "Every score's mean over the traits, times 100.", metrics, labels)
 
 
@@ -170,10 +172,8 @@ def _soft_table(board: Board, labels: dict[Entry, str]) -> list[Block]:
 
 
 def _metric_table(
-    name: str, caption: str, metrics: dict[str, str], labels: dict[Entry, str], baseline: str = "majority baseline"
+    name: str, caption: str, metrics: dict[str, str], labels: dict[Entry, str], baseline: str = ""
 ) -> Table:
     rows = [[label, *(percent(entry.score(metric)) for metric in metrics.values())] for entry, label in labels.items()]
-    # A run from before a score existed has neither it nor its baseline.
-    known = [[text for e in labels if (text := percent(e.score(f"baseline/{metric}")))] for metric in metrics.values()]
-    rows.append([baseline, *(texts[0] if texts else "" for texts in known)])
+    rows += [[baseline or label, *cells] for label, *cells in baseline_rows(list(labels), metrics.values())]
     return _without_empty_columns(Table(name, caption, ["model", *metrics], rows, folded=True))

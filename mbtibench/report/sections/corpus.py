@@ -13,7 +13,8 @@ POPULATION = {"E": 0.49, "I": 0.51, "S": 0.70, "N": 0.30, "T": 0.45, "F": 0.55, 
 
 def name(run: Record) -> str:
     """The corpus, as a sentence calls it."""
-    return "synthetic data" if run.data["synthetic"] else run.data["name"]
+    found = "synthetic data" if run.data["synthetic"] else run.data["name"]
+    return f"{found} with shuffled labels" if run.has_shuffled_labels else found
 
 
 def blocks(run: Record) -> list[Block]:

@@ -16,7 +16,7 @@ def precedence(board: Board) -> tuple[object, ...]:
     """The most trustworthy board comes first: sound, real data, more of it, everyone, the strictest mask."""
     run = board.entries[0].runs[0]
     size = -run.data["authors"], run.data["content_sha256"], -run.task.clearest
-    doubts = len(overstatements(run)), run.mask == "unknown", run.data["synthetic"]
+    doubts = run.has_shuffled_labels, len(overstatements(run)), run.mask == "unknown", run.data["synthetic"]
     return *doubts, *size, _MASKS.index(run.mask), has_earlier_mask(run), -len(board.entries)
 
 

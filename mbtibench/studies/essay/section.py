@@ -8,10 +8,11 @@ from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.records.record import Record
 from mbtibench.report import charts
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
+from mbtibench.report.board import Entry
 from mbtibench.report.charts import MAJORITY, Bar, BarPanel
 from mbtibench.report.sections import boards, corpus
 from mbtibench.report.sections.inspection import pole_name
-from mbtibench.report.terminal import percent, with_interval
+from mbtibench.report.terminal import baseline_rows, headline_cell, percent
 from mbtibench.studies import published
 
 Rounds = dict[str, dict[str, Record]]  # who was kept, then the method
@@ -58,10 +59,6 @@ def _protocol(run: Record) -> str:
     )
 
 
-def _headline(run: Record) -> str:
-    return with_interval(run.metrics[HEADLINE], (run.metrics[f"{HEADLINE}_low"], run.metrics[f"{HEADLINE}_high"]))
-
-
 def _claims(rounds: Rounds) -> list[Block]:
     methods = rounds.get(EVERYONE, {})
     if BAYES not in methods:
@@ -81,7 +78,7 @@ def _claims(rounds: Rounds) -> list[Block]:
         if name != EVERYONE and BAYES in kept:
             pairs.append(("Naive Bayes does better on the clearest", (name, kept[BAYES]), (EVERYONE, methods[BAYES])))
     rows = [
-        [claim, _order(first[1], second[1]), *(f"{name}: {_headline(run)}" for name, run in (first, second))]
+        [claim, _order(first[1], second[1]), *(f"{name}: {headline_cell(run)}" for name, run in (first, second))]
         for claim, first, second in pairs
     ]
     caption = (
@@ -122,8 +119,8 @@ def _score_table(rounds: Rounds) -> Table:
         first = next(iter(methods.values()))
         metrics = [f"{trait.name}/accuracy" for trait in first.traits]
         for method, run in methods.items():
-            rows.append([name, method, _headline(run), *(percent(run.metrics[metric]) for metric in metrics)])
-        rows.append([name, MAJORITY, *(percent(first.metrics[f"baseline/{m}"]) for m in (HEADLINE, *metrics))])
+            rows.append([name, method, headline_cell(run), *(percent(run.metrics[metric]) for metric in metrics)])
+        rows += [[name, *row] for row in baseline_rows([Entry([first])], (HEADLINE, *metrics))]
     columns = [first.unit, "method", "mean macro-F1 [95%]", *(f"{trait.name} acc." for trait in first.traits)]
     return Table("scores", "Each method's scores, in percent.", columns, rows)
 
@@ -134,6 +131,8 @@ def _pole_table(rounds: Rounds) -> Table:
         first = next(iter(methods.values()))
         poles = [(trait.name, pole) for trait in first.traits for pole in trait.poles]
         sources = [(method, run, "") for method, run in methods.items()] + [(MAJORITY, first, "baseline/")]
+        if f"chance/{HEADLINE}" in first.metrics:
+            sources.append(("chance", first, "chance/"))
         pairs: dict[str, list[Sequence[float]]] = {
             method: [[run.metrics[f"{prefix}{t}/{m}_{pole}"] for m in ("recall", "precision")] for t, pole in poles]
             for method, run, prefix in sources

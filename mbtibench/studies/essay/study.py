@@ -16,7 +16,7 @@ from mbtibench.report.blocks import Block
 from mbtibench.runner.workspace import Workspace
 from mbtibench.spec import compose
 from mbtibench.spec.schema import FoldCount, Spec, TextSettings
-from mbtibench.studies.base import Measured, Study, derive
+from mbtibench.studies.base import Comparison, Measured, derive
 from mbtibench.text.tokenize import tokenize
 
 FOLDS = 10
@@ -24,7 +24,7 @@ Method = tuple[dict[str, Any], dict[str, Any]]  # a model's settings and its fea
 
 
 @dataclass(frozen=True)
-class EssayStudy(Study):
+class EssayStudy(Comparison):
     """`experiment=essay_study`."""
 
     lexicon: str | None
@@ -42,7 +42,7 @@ class EssayStudy(Study):
                 spec,
                 model=model,
                 features=features,
-                task={"name": "axes", "clearest": share},
+                task={"name": "axes", "clearest": share, "decision": "plain"},
                 text={"stem": True, "remove_stop_words": True},
                 # Only naive Bayes has a closed form, which makes inner leave-one-out cheap at any size.
                 protocol=self._protocol(corpus) | {"inner_folds": "loo" if name == "naive_bayes" else "auto"},
@@ -99,8 +99,10 @@ def _methods(name: str, lexicon: dict[str, Any]) -> list[Method]:
         return [(model, {}), *((other, {}) for other in others), (model, lexicon)]
     if name == "svm":
         model |= {"kernel": ["linear", "rbf", "polynomial"]}
+    if name == "forest":
+        model |= {"min_samples_leaf": 1}
     own = compose.from_keywords(model=name)
-    if own["features"]["name"] not in ("tfidf", "counts"):  # these bring their own
+    if own["features"]["name"] not in ("tfidf", "all_words", "counts"):  # these bring their own
         return [(model, {})]
     # Raw counts would tell these models mostly how long a text is.
     return [(model, {"weighting": "tfidf"}), (model, lexicon | {"weighting": "tfidf"})]

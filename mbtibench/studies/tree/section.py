@@ -94,7 +94,8 @@ def _accuracy_table(by_mask: dict[str, Scores], targets: Sequence[str], first: R
                 rows.append([model, f"here, {_MASKS[mask]}", *_accuracy_cells(scores.get(model, {}), targets)])
         if first.traits == AXES and (figures := published.TREE_STUDY_ACCURACY.get(model)):
             rows.append([model, "published", *(percent(figures[target]) for target in targets)])
-    caption = f"Test accuracy in percent. {published.comparability(first)}"
+    rows.append(["chance", "here", *(percent(first.metrics.get(f"chance/{target}/accuracy")) for target in targets)])
+    caption = f"Test accuracy of each model's own answers, in percent. {published.comparability(first)}"
     return Table("accuracy", caption, ["model", "source", *map(_title, targets)], rows)
 
 

@@ -19,7 +19,7 @@ from mbtibench.report.blocks import Block
 from mbtibench.report.tree_view import view_tree
 from mbtibench.runner.workspace import Workspace
 from mbtibench.spec.schema import Spec, TextSettings
-from mbtibench.studies.base import Masks, Measured, Study, derive, is_network
+from mbtibench.studies.base import Comparison, Masks, Measured, derive, is_network
 from mbtibench.studies.tree.depth_grid import depth_curves
 from mbtibench.tasks import task_of
 from mbtibench.text.tokenize import tokenize
@@ -29,7 +29,7 @@ INNER_FOLDS = 3
 
 
 @dataclass(frozen=True)
-class TreeStudy(Study):
+class TreeStudy(Comparison):
     """`experiment=tree_study`."""
 
     masks: Masks
@@ -77,15 +77,15 @@ class TreeStudy(Study):
     def _as_published(self, spec: Spec, name: str, task: str, mask: str, features: int) -> Spec:
         as_published: dict[str, dict[str, Any]] = {
             "tree": {"exact": True, "max_depth": list(range(1, self.max_depth + 1))},
-            "linear": {"penalties": [0], "thresholds": "plain"},
-            "xgboost": {},
-            "forest": {},
+            "linear": {"penalties": [0]},
+            "xgboost": {"rounds": 100, "max_depth": 6, "learning_rate": 0.3},
+            "forest": {"min_samples_leaf": 1},
         }
         return derive(
             spec,
             model={"name": name, **as_published.get(name, {})},
             features={"weighting": "tfidf", "max_features": features} if name in as_published else {},
-            task=task,
+            task={"name": task, "decision": "plain"},
             text={"mask": mask},
             protocol={"name": "holdout", "inner_folds": INNER_FOLDS},
         )

@@ -1,0 +1,2 @@
+name: length  # words, posts, and words per post
+_target_: mbtibench.features.controls.Length

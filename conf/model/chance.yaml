@@ -1,0 +1,2 @@
+name: chance
+_target_: mbtibench.models.chance.Chance

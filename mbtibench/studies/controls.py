@@ -1,0 +1,145 @@
+"""What a reviewer asks of one model: does it score on noise, on length, on style, on leaks, or for want of data?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, get_args
+
+from pydantic import Field
+
+from mbtibench.core.cache import Cache
+from mbtibench.core.errors import UserError
+from mbtibench.core.settings import Several
+from mbtibench.data import sources
+from mbtibench.evaluation import statistics
+from mbtibench.features.controls import function_words
+from mbtibench.records.record import Record
+from mbtibench.report.blocks import Block, Picture, Table
+from mbtibench.report.naming import data_name, masking
+from mbtibench.report.terminal import headline_cell
+from mbtibench.spec import compose
+from mbtibench.spec.schema import Component, MaskLevel, Spec
+from mbtibench.studies.base import Measured, Study
+from mbtibench.text.tokenize import tokenize
+
+CONTROL_FEATURES = {"length": "text length alone", "function_words": "function words alone"}
+STAND_IN = "linear"  # for a model that reads the words in order
+
+
+@dataclass(frozen=True)
+class Controls(Study):
+    """`experiment=controls`. The model, the task and the protocol are the user's."""
+
+    train_shares: Several[Annotated[float, Field(gt=0, lt=1)]]
+
+    title: ClassVar[str] = "Controls"
+
+    def overrides(self, name: str, spec: Spec) -> bool:
+        return name in ("protocol.shuffle_labels", "protocol.train_share")
+
+    def specs(self, spec: Spec, cache: Cache) -> list[Spec]:
+        if spec.features.name in CONTROL_FEATURES:
+            raise UserError(f"features={spec.features.name} is one of the controls; leave it out")
+        protocols: list[dict[str, Any]] = [{"shuffle_labels": True}]
+        protocols += [{"train_share": share} for share in sorted(set(self.train_shares))]
+        levels = [(level, False) for level in get_args(MaskLevel)[::-1]] + [("strict", True)]
+        texts = [replace(spec.text, mask=level, mask_trait_words=traits, mask_words=None) for level, traits in levels]
+        return [
+            spec,
+            *(replace(spec, protocol=replace(spec.protocol, **changes)) for changes in protocols),
+            *_with_control_features(spec, cache),
+            *(replace(spec, text=text) for text in texts if text != spec.text),
+        ]
+
+    @staticmethod
+    def summary(runs: Sequence[Record]) -> Table | None:
+        reference = _reference(runs)
+        if reference is None:
+            return None
+        task, name = reference.task, reference.model_name
+        others = sorted((run for run in runs if run is not reference), key=_is_on_the_curve)
+        rows = [[f"{name}, {masking(reference)}", headline_cell(reference), ""]]
+        rows += [[_question(run, reference), headline_cell(run), _difference(run, reference)] for run in others]
+        for prefix, label in task.baselines.items():
+            rows.append([label, task.text(reference.metrics.get(f"{prefix}/{task.headline}")), ""])
+        protocol = reference.identity_parts.split.get("protocol.name", "split file")
+        caption = (
+            f"Controls for {name} on {data_name(reference)}, {reference.data['authors']:,} {reference.unit}, "
+            f"{protocol}, seed {reference.seed}. Each row changes one thing from the first."
+        )
+        return Table("controls", caption, ("run", f"{task.headline_title} [95%]", "difference [95%]"), rows)
+
+    @staticmethod
+    def blocks(runs: Sequence[Record], measured: Measured) -> list[Block]:
+        reference, table = _reference(runs), Controls.summary(runs)
+        if reference is None or table is None:
+            return []
+        explanation = (
+            "With shuffled labels there is nothing to learn, so a score above chance would show a fault in the method. "
+            "Length and function words show how far one gets without knowing what a text is about. The masking levels "
+            "show how much of the score comes from words that name the label. Differences are paired over the same "
+            f"test {reference.unit}: where the interval excludes 0, the change matters."
+        )
+        return [explanation, table, _learning_curve([*filter(_is_on_the_curve, runs), reference])]
+
+
+def _with_control_features(spec: Spec, cache: Cache) -> list[Spec]:
+    text = replace(spec.text, stem=False, remove_stop_words=False)
+    names = list(CONTROL_FEATURES)
+    if not len(function_words(tokenize(sources.load(spec.data, cache), text, cache)).terms):
+        names.remove("function_words")  # the text is not English
+    model = spec.model if _reads_a_matrix(spec) else _default("model", STAND_IN)
+    return [replace(spec, model=model, features=_default("features", name), text=text) for name in names]
+
+
+def _reads_a_matrix(spec: Spec) -> bool:
+    """Told from the features' name, since a user's own classes are imported only in a worker."""
+    return spec.features.name not in ("sequences", "posts")
+
+
+def _default(group: str, name: str) -> Component:
+    return Component.from_config(compose.from_keywords(**{group: name})[group])
+
+
+def _is_on_the_curve(run: Record) -> bool:
+    return run.config["protocol"]["train_share"] < 1
+
+
+def _reference(runs: Sequence[Record]) -> Record | None:
+    """The user's own run: the first, unless it failed."""
+    if not runs or _is_on_the_curve(runs[0]) or runs[0].has_shuffled_labels:
+        return None
+    return None if runs[0].config["features"]["name"] in CONTROL_FEATURES else runs[0]
+
+
+def _question(run: Record, reference: Record) -> str:
+    if run.has_shuffled_labels:
+        return "labels shuffled"
+    if _is_on_the_curve(run):
+        return f"trained on {run.data['training_rows']:,} of {reference.data['training_rows']:,} {run.unit}"
+    if features := CONTROL_FEATURES.get(run.config["features"]["name"]):
+        return features if run.model_name == reference.model_name else f"{features} ({run.model_name})"
+    return masking(run)
+
+
+def _difference(run: Record, reference: Record) -> str:
+    if run.has_shuffled_labels:  # it has other labels and folds, so nothing pairs
+        return ""
+    assert run.predictions is not None and reference.predictions is not None
+    task = reference.task
+    ours, theirs = task.resample([[run.predictions], [reference.predictions]], reference.traits)
+    interval = statistics.interval(ours[task.headline] - theirs[task.headline])
+    return task.with_interval(run.headline - reference.headline, interval)
+
+
+def _learning_curve(runs: Sequence[Record]) -> Picture:
+    from mbtibench.report import charts  # it loads matplotlib
+
+    last = runs[-1]
+    task = last.task
+    points = [(run.data["training_rows"], charts.Bar(run.headline, run.headline_interval)) for run in runs]
+    baselines = {label: last.metrics[f"{prefix}/{task.headline}"] for prefix, label in task.baselines.items()}
+    caption = (
+        f"{last.model_name} on {data_name(last)}, {masking(last)}, trained on more and more {last.unit} and always "
+        "tested on the same ones. Vertical lines are 95 % intervals."
+    )
+    return Picture("learning-curve", caption, charts.learning_curve(points, baselines, task, last.unit))
