@@ -1,6 +1,7 @@
 """Our speed beside its peers. Start with `python -m benchmarks --help`."""
 
 SECTIONS = {  # a module's name, and the libraries that it needs beyond NumPy, Arrow and scikit-learn
+    "reading": ("pandas", "hydra", "mlflow"),
     "text": ("polars", "nltk"),
     "sweep": ("hydra", "mlflow", "xgboost"),
     "study": ("matplotlib", "xgboost"),

@@ -1,10 +1,10 @@
 defaults:
   - _self_
-  - data: demo
   - features: tfidf  # before model, so that a model can pick its own
   - model: tree
   - task: axes
   - protocol: holdout
+  - data: demo  # after task and protocol, so that a corpus can pick its own
   - experiment: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -15,13 +15,17 @@ output_dir: runs
 force: false  # run again what has already finished
 
 data:
-  path: null  # any file; takes the place of the demo or the download
+  path: null  # a file, or a folder with a .txt per author; takes the place of the demo or the download
+  labels_path: null  # a file of labels, joined on the author
   test_path: null  # a second file to test on
   encoding: null  # of the files, such as cp1251; null detects it
   text_column: null
   type_column: null
   author_column: null
   trait_columns: null  # [a,b,c]
+  id_column: null  # your own ids, for split files, `export` and `score`
+  max_posts: null  # of each author: the first so many
+  title: null  # the corpus's name in results; null takes that of its file
 
 text:
   mask: strict  # strict, published or none

@@ -73,7 +73,7 @@ def hydra_main(arguments: list[str]) -> None:
 def work(config: DictConfig) -> float:
     """One job, wherever the launcher put it. It returns the validation score, which is all that a sweeper may see."""
     claim_gpu()
-    values = compose.resolved(config)
+    values = compose.resolved(compose.job_config(config, HydraConfig.get().runtime.choices))
     try:
         records = studies.run([Spec.from_config(values)], runner_with(_worker(), Commentary(is_logged=True)))
     except UserError as error:

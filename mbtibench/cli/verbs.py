@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from mbtibench.runner.runner import Runner
     from mbtibench.spec.schema import Spec
 
-_READING = ("data.encoding", "data.text_column", "data.author_column")
-_LABELLED = (*_READING, "data.type_column", "data.trait_columns")
-_OUTSIDE = (*_LABELLED, "data.test_path", "text.mask", "protocol", "task", "seed", "device", "output_dir")
+_READING = ("data.encoding", "data.text_column", "data.author_column", "data.id_column", "data.max_posts")
+_LABELLED = (*_READING, "data=", "data.labels_path", "data.type_column", "data.trait_columns", "data.comments")
+_SPLITTING = ("data.test_path", "data.split", "protocol", "seed")
+_OUTSIDE = (*_LABELLED, *_SPLITTING, "data.title", "text.mask", "task", "device", "output_dir")
 SETTINGS_TAKEN: dict[str, tuple[str, ...]] = {  # the starts of the overrides
     "audit": (*_LABELLED, "seed", "device"),
     "export": _OUTSIDE,  # both take the same, so that one list of settings serves them

@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from mbtibench.core.arrays import as_arrow, select_ranges, string_bytes
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import AXES, Trait
+from mbtibench.core.traits import AXES, MISSING, Trait
+
+PER_AUTHOR = ("labels", "scores", "clarity", "soft_labels", "given_split")  # the arrays with a row for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +21,10 @@ class Corpus:
 
     posts: pa.LargeStringArray  # every post, author by author
     post_offsets: np.ndarray  # (authors + 1,): author i wrote posts[post_offsets[i]:post_offsets[i + 1]]
-    labels: np.ndarray  # (authors, traits) of 0 and 1
+    labels: np.ndarray  # (authors, traits) of 0, 1 and MISSING
     traits: tuple[Trait, ...] = AXES
     clarity: np.ndarray | None = None  # (authors, traits), 0 to 30
-    soft_labels: np.ndarray | None = None  # (authors, traits): the probability of label 1
+    soft_labels: np.ndarray | None = None  # (authors, traits): the probability of label 1; NaN only beside MISSING
     name: str = "corpus"
     file_sha256: str | None = None
     synthetic: bool = False
@@ -31,6 +33,11 @@ class Corpus:
     author_names: list[str] | None = None  # for `predict` to show; never stored
     first_test_author: int | None = None  # set when the authors from here on came from a separate test file
     left_out: tuple[int, ...] = ()  # the test file's authors who are in the training file too
+    scores: np.ndarray | None = None  # (authors, score traits), NaN where an author lacks one
+    score_traits: tuple[Trait, ...] = ()
+    user_ids: list[str] | None = None  # what the user calls each author; never stored
+    id_column: str = "id"  # and what the user calls those
+    given_split: np.ndarray | None = None  # (authors,) of "train", "validation" and "test", if it came with the corpus
 
     def __len__(self) -> int:
         return len(self.post_offsets) - 1
@@ -39,25 +46,45 @@ class Corpus:
     def has_types(self) -> bool:
         return self.traits == AXES
 
+    @property
+    def is_fully_labelled(self) -> bool:
+        """Whether there are binary traits, and nobody lacks one."""
+        return bool(self.traits) and bool((self.labels != MISSING).all())
+
+    @property
+    def telling_scores(self) -> np.ndarray:
+        """(authors, any): the scores, where the labels alone do not tell authors apart. Those of a full set do."""
+        return np.zeros((len(self), 0)) if self.scores is None or self.is_fully_labelled else self.scores
+
     def require_labels(self) -> None:
         """Raise a UserError if there is nothing to score against."""
-        if not self.traits:
+        if not self.traits and not self.score_traits:
             raise UserError(
-                "this corpus has no labels to score against; give each author's type: from_texts(texts, types)"
+                "this corpus has no labels to score against; give each author's type or scores: "
+                "from_texts(texts, types), or from_texts(texts, scores={...})"
             )
 
     def subset(self, authors: np.ndarray) -> "Corpus":
         """These authors, in this order, numbered anew."""
         posts, offsets = select_ranges(self.post_offsets, authors)
+        arrays = {name: getattr(self, name)[authors] for name in PER_AUTHOR if getattr(self, name) is not None}
+        positions = np.arange(len(self))[authors].tolist()
+
+        def chosen(names: list[str] | None) -> list[str] | None:
+            return None if names is None else [names[position] for position in positions]
+
         return replace(
             self,
             posts=self.posts.take(as_arrow(posts)),
             post_offsets=offsets,
-            author_names=None,
-            labels=self.labels[authors],
-            clarity=None if self.clarity is None else self.clarity[authors],
-            soft_labels=None if self.soft_labels is None else self.soft_labels[authors],
+            author_names=chosen(self.author_names),
+            user_ids=chosen(self.user_ids),
+            **arrays,
         )
+
+    def noting(self, *notes: str) -> "Corpus":
+        """With further notes."""
+        return replace(self, notes=(*self.notes, *notes))
 
     @cached_property
     def author_bytes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -74,12 +101,27 @@ class Corpus:
 
     @cached_property
     def content_sha256(self) -> str:
-        """The same for every file that holds these authors in this order, however it was saved."""
+        """The same for every file that holds these authors in this order, however it was saved.
+
+        Scores beside a full set of labels do not count, so that results on those labels stay comparable when a file
+        gains them. `scores_sha256` tells such corpora apart.
+        """
         digest = hashlib.sha256(f"{self.text_sha256}{self.traits}".encode())
         for table in (self.labels, self.clarity, self.soft_labels):
             digest.update(b"-" if table is None else table.astype("<f8").round(9).tobytes())
         if self.first_test_author is not None:
             digest.update(f"{self.first_test_author}{self.left_out}".encode())
+        if self.telling_scores.size:
+            digest.update(self.scores_sha256.encode())
+        if self.given_split is not None:
+            digest.update(" ".join(self.given_split).encode())
+        return digest.hexdigest()
+
+    @cached_property
+    def scores_sha256(self) -> str:
+        digest = hashlib.sha256(str(self.score_traits).encode())
+        if self.scores is not None:  # NaN and zero each have several patterns of bits
+            digest.update((np.nan_to_num(self.scores, nan=np.inf).round(9) + 0.0).astype("<f8").tobytes())
         return digest.hexdigest()
 
     @cached_property

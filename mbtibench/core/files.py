@@ -32,10 +32,14 @@ def path_digest(path: Path, pattern: str = "*") -> str:
     if path.is_dir():
         files = sorted(file for file in path.rglob(pattern) if file.is_file())
         return digest([(file.relative_to(path).as_posix(), path_digest(file)) for file in files])
+    return _file_digest(path.absolute(), file_version(path) or object())
+
+
+def file_version(path: Path) -> tuple[int, ...] | None:
+    """Changes whenever a file is written. None for a new file, which could change within one tick of its clock."""
     status = path.stat()
-    is_settled = time.time() - status.st_ctime > 2  # a new file could change again within one tick of its clock
-    version = (status.st_ino, status.st_ctime_ns, status.st_mtime_ns) if is_settled else object()
-    return _file_digest(path.absolute(), version)
+    is_settled = time.time() - status.st_ctime > 2
+    return (status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns) if is_settled else None
 
 
 @lru_cache(256)

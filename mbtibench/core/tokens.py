@@ -31,6 +31,7 @@ class Tokens:
     word_ids: np.ndarray  # the words of each distinct chunk, end to end
     word_offsets: np.ndarray  # (distinct chunks + 1,) into word_ids
     cache: Cache  # for whatever is derived from them
+    words_version: int  # of the rules by which chunks became words
 
     def __len__(self) -> int:
         return len(self.post_offsets) - 1

@@ -15,6 +15,8 @@ class Trait:
     poles: tuple[str, str]  # the names of label 0 and label 1
 
 
+MISSING = -1  # the label of an author who lacks a trait
+LOW_HIGH = ("low", "high")
 AXES = tuple(Trait(name, (name[0], name[1])) for name in ("IE", "NS", "TF", "JP"))
 TYPES = tuple(sorted("".join(letters) for letters in product(*(axis.poles for axis in AXES))))
 TYPE_CODE = re.compile("|".join(TYPES), re.IGNORECASE)

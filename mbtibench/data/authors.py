@@ -1,21 +1,27 @@
 """Finds the column that names authors, and gathers each author's rows."""
 
 import re
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mbtibench.core.arrays import offsets_of
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import TYPE_CODE, TYPES
+from mbtibench.core.traits import MISSING, TYPE_CODE, TYPES
 from mbtibench.data.files import Table, column_key
-from mbtibench.data.labels import named_column
+from mbtibench.data.ids import name_key, with_ids
+from mbtibench.data.labels import named_column, plain
 from mbtibench.data.trait_names import trait_columns
+from mbtibench.spec.schema import DataSettings
 
-AUTHOR_COLUMN = re.compile(r"(?:author|user|participant|screen|#auth)[ _-]?(?:id|name)?")
+# In order: beside an author, a speaker is likelier to be a role.
+AUTHOR_COLUMNS = (
+    re.compile(r"(?:author|user|participant|screen|#auth)[ _-]?(?:id|name)?"),
+    re.compile(r"speaker[ _-]?(?:id|name)?|authid"),
+)
 NO_COLUMN = "none"
 FEWEST_REPEATS = 10
 LEAST_AGREEMENT = 0.6  # of labels within a value, from 0 for chance to 1
@@ -25,56 +31,113 @@ _PERSON = re.compile(
     r"(?:handle|nick|login|account|speaker|person|subject|respondent|writer|student|member|full|first|[up])?"
     r"[ _-]?(?:id|name)?"
 )
+_FILE = re.compile(r"file[ _-]?(?:name)?")
 
 
-def author_column(table: Table, named: str | None, *, is_one_of_two: bool = False) -> str | None:
-    """Of two files, one may have the named column and the other a usual one."""
+def author_and_id_columns(table: Table, settings: DataSettings) -> tuple[str | None, str | None]:
+    """Of a table that has the text and the labels. Ids that repeat name authors, if nothing else does."""
+    id_column = named_column(table, settings.id_column, "data.id_column") if settings.id_column else None
+    named, usual = settings.author_column, _usual_column(table.columns)
     if named == NO_COLUMN:
-        return None
-    usual = next(filter(AUTHOR_COLUMN.fullmatch, table.columns), None)
-    if not named or (is_one_of_two and usual and column_key(named) not in table.columns):
-        return usual
-    return named_column(table, named, "data.author_column")
+        return None, id_column
+    # Of two files, one may have the named column and the other a usual one.
+    if named and not (settings.test_path and usual and column_key(named) not in table.columns):
+        return named_column(table, named, "data.author_column"), id_column
+    ids_repeat = id_column is not None and len(set(table.texts(id_column))) < len(table.row_numbers)
+    return usual or (id_column if ids_repeat else None), id_column
 
 
-def name_key(name: str) -> str:
-    """Equal for the ways in which one name may be typed or saved."""
-    key = unicodedata.normalize("NFC", name).casefold().removeprefix("@")
-    return key.removesuffix(".0") if key.removesuffix(".0").isdecimal() else key
+def joining_candidates(columns: Collection[str], settings: DataSettings) -> list[str]:
+    """The columns on which posts and labels may be joined. The two files need not name theirs alike."""
+    named = [column_key(name) for name in (settings.author_column, settings.id_column) if name]
+    if settings.author_column and named[0] in columns:
+        return named[:1]
+    if usual := _usual_column(columns):
+        return [usual]
+    by_setting = [name for name in named if name in columns]
+    return by_setting or [name for name in columns if name and (_PERSON.fullmatch(name) or _FILE.fullmatch(name))]
 
 
-def by_author(rows: Corpus, table: Table, column: str) -> Corpus:
-    """Gather each author's posts, in the order of the authors' first rows."""
+def joining_column(table: Table, settings: DataSettings, taken: Collection[str] = ()) -> str:
+    """The one such column, or a UserError."""
+    found = joining_candidates([name for name in table.columns if name not in taken], settings)
+    if len(found) != 1:
+        raise UserError(
+            f"{table.file_name}: which of {found or list(table.columns)[:20]} names the authors? "
+            "Set data.author_column to it"
+        )
+    return found[0]
+
+
+def _usual_column(columns: Iterable[str]) -> str | None:
+    return next((name for usual in AUTHOR_COLUMNS for name in columns if usual.fullmatch(name)), None)
+
+
+def by_author(rows: Corpus, table: Table, column: str, id_column: str | None) -> Corpus:
+    """Gather each author's posts, in the order of the authors' first rows. A label may be on just some of them."""
     names, first_row = table.texts(column), dict[str, int]()
     if "" in names:
         raise table.error(names.index(""), f"column {column!r} is empty; every row needs its author")
     owners = np.array([first_row.setdefault(name_key(name), row) for row, name in enumerate(names)])
-    values = np.hstack([part for part in (rows.labels, rows.soft_labels, rows.clarity) if part is not None])
-    for row in np.flatnonzero((values != values[owners]).any(axis=1)).tolist():
-        raise table.error(row, f"this author has conflicting labels; see also row {table.row_numbers[owners[row]]}")
+    if id_column:
+        rows = with_ids(rows, table, id_column)
+    if id_column and id_column != column:
+        _refuse_other_owners(table, id_column, owners, f"must have one id for each author in column {column!r}")
+    kinds = {name: getattr(rows, name) for name in ("labels", "scores", "soft_labels", "clarity")}
+    agreed: dict[str, Any] = {
+        name: _on_first_rows(values, owners, table) for name, values in kinds.items() if values is not None
+    }
     firsts, sizes = np.unique(owners, return_counts=True)
     ordered = rows.subset(np.argsort(owners, kind="stable"))
-    return replace(
-        rows.subset(firsts),
-        posts=ordered.posts,
-        post_offsets=ordered.post_offsets[offsets_of(sizes)],
-        author_names=[names[row] for row in firsts],
-    )
+    authors = replace(rows, author_names=names, **agreed).subset(firsts)
+    return replace(authors, posts=ordered.posts, post_offsets=ordered.post_offsets[offsets_of(sizes)])
 
 
-def refuse_hidden_authors(columns: Mapping[str, list[str]], labels: np.ndarray, file_name: str) -> None:
+def with_distinct_ids(rows: Corpus, table: Table, column: str) -> Corpus:
+    """Rows that are one author each, with the ids in this column."""
+    rows = with_ids(rows, table, column)
+    _refuse_other_owners(table, column, np.arange(len(rows)), "repeats an id, and each row is another author")
+    return rows
+
+
+def _refuse_other_owners(table: Table, id_column: str, owners: np.ndarray, problem: str) -> None:
+    """The ids must group the rows as `owners` does, which has each author's first row."""
+    first_row: dict[str, int] = {}
+    by_id = np.array([first_row.setdefault(cell, row) for row, cell in enumerate(table.texts(id_column))])
+    for row in np.flatnonzero(by_id != owners).tolist():
+        raise table.error(row, f"column {id_column!r} {problem}")
+
+
+def _on_first_rows(values: np.ndarray, owners: np.ndarray, table: Table) -> np.ndarray:
+    """Each author's first row gains the values that only their later ones have."""
+    is_present = ~np.isnan(values) if values.dtype.kind == "f" else values != MISSING
+    agreed = values.copy()
+    for trait, present in enumerate(is_present.T):
+        rows = np.flatnonzero(present)
+        authors, firsts, author_of_row = np.unique(owners[rows], return_index=True, return_inverse=True)
+        agreed[authors, trait] = values[rows[firsts], trait]
+        for place in np.flatnonzero(values[rows, trait] != agreed[owners[rows], trait]).tolist():
+            earlier = table.row_numbers[rows[firsts[author_of_row[place]]]]
+            raise table.error(rows[place], f"this author has conflicting labels; see also row {earlier}")
+    return agreed
+
+
+def refuse_hidden_authors(columns: Mapping[str, list[str]], corpus: Corpus, file_name: str) -> None:
     """A column whose values repeat, mostly with the same labels, probably names authors, who would leak."""
-    _, kinds = np.unique(labels, axis=0, return_inverse=True)
-    scores = trait_columns(columns)
+    values = np.hstack([corpus.labels, np.nan_to_num(corpus.telling_scores, nan=np.inf)])
+    _, kinds = np.unique(values, axis=0, return_inverse=True)
+    # Scores all but name their author, so a column that goes with many of them is more than a restatement.
+    may_restate = not corpus.telling_scores.size or kinds.max() < len(TYPES)
+    by_name, scored = trait_columns(columns), {trait.name.rstrip("_") for trait in corpus.score_traits}
     for column, cells in columns.items():
-        if column not in scores and _names_authors(column, cells, kinds):
+        if column not in by_name and plain(column) not in scored and _names_authors(column, cells, kinds, may_restate):
             raise UserError(
                 f"{file_name}: column {column!r} looks as if it names authors; set data.author_column to it, "
                 f"or to {NO_COLUMN} if every row is another author"
             )
 
 
-def _names_authors(column: str, cells: list[str], kinds: np.ndarray) -> bool:
+def _names_authors(column: str, cells: list[str], kinds: np.ndarray, may_restate: bool) -> bool:
     """`kinds` numbers each row's combination of labels."""
     numbers: dict[str, int] = {}
     kinds = kinds[[bool(cell) for cell in cells]]
@@ -88,7 +151,7 @@ def _names_authors(column: str, cells: list[str], kinds: np.ndarray) -> bool:
         return False
     # With one person per label, only the column's name tells people from a restated label.
     is_named_for_people = len(numbers) > 2 and _PERSON.fullmatch(column)
-    restates = _restates_the_label(kinds, rows_alike) and not is_named_for_people
+    restates = may_restate and _restates_the_label(kinds, rows_alike) and not is_named_for_people
     return _labels_follow_value(values, kinds, rows_alike) and not restates
 
 

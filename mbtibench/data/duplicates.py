@@ -66,7 +66,7 @@ def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
         return occurrences(_low_bits(keys[positions], author_bits), offsets, len(corpus))
 
     rare, common = held((holders > 1) & (holders <= MANY_HOLDERS)), held(holders > MANY_HOLDERS)
-    shared = _with_common_passages(sparse.triu(rare.T @ rare, 1), common[_follow_labels(common, corpus.labels)])
+    shared = _with_common_passages(sparse.triu(rare.T @ rare, 1), common[_follow_labels(common, _halves(corpus))])
     close = shared.data >= np.maximum(MIN_SHARED, share * np.minimum(sizes[shared.row], sizes[shared.col]))
     close &= original[shared.row] != original[shared.col]
     return Matches(np.stack([original[copies], copies], axis=1), np.stack([shared.row, shared.col], axis=1)[close])
@@ -89,6 +89,13 @@ def overlapping(joined: Corpus, first_authors: int) -> np.ndarray:
     """Of two corpora joined, the authors of the second who also appear in the first."""
     pairs = find_matches(joined, OVERLAP_SHARE).pairs
     return np.unique(pairs[(pairs[:, 0] < first_authors) & (pairs[:, 1] >= first_authors), 1])
+
+
+def _halves(corpus: Corpus) -> np.ndarray:
+    """(authors, traits) of true and false: who has label 1, or a score above the median."""
+    scores = np.ma.masked_invalid(corpus.telling_scores)
+    is_high = [(trait > np.ma.median(trait)).filled(False) for trait in scores.T]
+    return np.column_stack([corpus.labels == 1, *is_high])
 
 
 def _follow_labels(held: sparse.csr_matrix, labels: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import codecs
 import io
 from itertools import islice
+from typing import IO
 
 from mbtibench.core.errors import UserError
 
@@ -17,11 +18,7 @@ SAMPLE_LINES = 500
 
 def open_text(data: bytes, name: str, encoding: str | None = None, *, is_quoted: bool = False) -> io.TextIOWrapper:
     """A stream that decodes to its end. `is_quoted` says that a line break between quotation marks ends no row."""
-    try:
-        codec = codecs.lookup(encoding or _encoding_of(data, name)).name
-        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig" if codec == "utf-8" else codec, newline="")
-    except LookupError:
-        raise UserError(f"data.encoding={encoding} is no text encoding; use a name such as utf-8 or cp1251") from None
+    codec = codec_of(data, name, encoding)
     try:
         data.decode(codec)
     except UnicodeDecodeError as error:
@@ -31,7 +28,22 @@ def open_text(data: bytes, name: str, encoding: str | None = None, *, is_quoted:
             f"{name}, row {row}: some bytes are not {codec.upper()}; mend that row, or set data.encoding if the file "
             "has another encoding"
         ) from None
-    return text
+    return as_stream(io.BytesIO(data), codec)
+
+
+def as_stream(data: IO[bytes], codec: str) -> io.TextIOWrapper:
+    """Text without a byte-order mark, and with its line ends as they are."""
+    return io.TextIOWrapper(data, "utf-8-sig" if codec == "utf-8" else codec, newline="")
+
+
+def codec_of(data: bytes, name: str, encoding: str | None) -> str:
+    """Python's name for the encoding that the user named, or else for the one that these bytes have."""
+    try:
+        codec = codecs.lookup(encoding or _encoding_of(data, name)).name
+        as_stream(io.BytesIO(), codec)  # which refuses base64 and its like
+    except LookupError:
+        raise UserError(f"data.encoding={encoding} is no text encoding; use a name such as utf-8 or cp1251") from None
+    return codec
 
 
 def _encoding_of(data: bytes, name: str) -> str:

@@ -2,28 +2,36 @@
 
 import gzip
 import io
-import json
 import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from mbtibench.backend.meters import free_memory, require_memory
+from mbtibench.core.cache import Cache
 from mbtibench.core.errors import UserError
+from mbtibench.core.files import digest, file_version, path_digest
 from mbtibench.core.settings import flatten
 from mbtibench.data.delimited import read_rows
 from mbtibench.data.encoding import open_text
+from mbtibench.data.json_rows import Records, json_readings
 
 MAX_BYTES = 4_000_000_000  # after unpacking; Kaggle's file has 63 million
 MEMORY_PER_BYTE = 6
 HEADER_SEARCH_ROWS = 50
+DIGEST_STORED_FROM_BYTES = 100_000_000
 PARQUET, SPREADSHEETS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
+JSON = (".jsonl", ".ndjson", ".json")
+DELIMITERS = ",;\t|"
+_NO_VALUE = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", "none", "unknown", "missing"}
+_NO_VALUE |= {"?", ".", "-", "--", "\u2013", "\u2014"}
 Rows = Iterable[tuple[int, list[Any]]]  # each with the number that a spreadsheet would show
 IsHeader = Callable[[list[str]], bool]
 
@@ -36,6 +44,7 @@ class Table:
     columns: dict[str, list[Any]]  # by lower-cased name
     row_numbers: list[int]
     notes: tuple[str, ...] = ()
+    spellings: dict[str, str] = field(default_factory=dict)  # of the columns' names, as the header has them
 
     def texts(self, column: str) -> list[str]:
         """A column's cells as trimmed text."""
@@ -44,6 +53,17 @@ class Table:
     def error(self, row: int, problem: str) -> UserError:
         """An error that names the file, and the row as a spreadsheet would number it."""
         return UserError(f"{self.file_name}, row {self.row_numbers[row]}: {problem}")
+
+
+class Header(NamedTuple):
+    reading: int  # the position of the delimiter or sheet under which it showed
+    row: int
+    cells: list[Any]
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell says that there is no value."""
+    return cell.lower() in _NO_VALUE
 
 
 def as_text(cell: Any) -> str:
@@ -71,39 +91,65 @@ def read_text(path: Path) -> str:
     return open_text(path.read_bytes(), path.name).read()
 
 
-def read_table(path: str | Path, is_header: IsHeader, wanted: str, encoding: str | None = None) -> Table:
+def file_digest(file: Path) -> str:
+    """A file's SHA-256. That of a large one is kept in the cache folder until the file changes."""
+    version = file_version(file)
+    if version is None or file.stat().st_size < DIGEST_STORED_FROM_BYTES:
+        return path_digest(file)
+    stored = Cache().on_disk("digests", digest(file.resolve(), version), lambda: {"sha256": path_digest(file)})
+    return str(stored["sha256"])
+
+
+def read_table(
+    path: str | Path, is_header: IsHeader, wanted: str, encoding: str | None = None, delimiters: str = DELIMITERS
+) -> Table:
     """Read from the first row that `is_header` accepts. `wanted` describes that row, for the error if none does."""
     file = existing_file(path)
-    text = None
-    try:
+    with reporting_damage(file):
         name, data = _unpack(file)
         suffix = PurePath(name).suffix.lower()
-        if suffix in (".jsonl", ".ndjson", ".json"):
-            text = open_text(data, file.name, encoding)
-            readings = [_from_records(_json_records(text, file.name))]
-        elif suffix in PARQUET:
+        if suffix in PARQUET:
             from pyarrow import parquet
 
             source = parquet.ParquetFile(pa.BufferReader(data))
             _check_size(sum(source.metadata.row_group(i).total_byte_size for i in range(source.num_row_groups)), file)
-            readings = [_from_records(enumerate(source.read().to_pylist(), 1))]
-        elif suffix in SPREADSHEETS:
+            return from_arrow(source.read(), is_header, file.name, wanted)
+        if suffix in SPREADSHEETS:
             return _only_sheet(_sheets(data, file), is_header, file.name, wanted)
+        text = open_text(data, file.name, encoding, is_quoted=suffix not in JSON)
+        if suffix in JSON:
+            readings = [_from_records(records, is_header) for records in json_readings(text, file.name)]
         else:
-            text = open_text(data, file.name, encoding, is_quoted=True)
-            readings = [read_rows(text, delimiter, file.name) for delimiter in ",;\t|"]
-        table = _first_table(readings, is_header, file.name, wanted)
-        if text is None or encoding or text.encoding.startswith("utf"):
-            return table
-        return replace(table, notes=(f"{file.name} was read as {text.encoding}; data.encoding names another",))
+            readings = [read_rows(text, delimiter, file.name) for delimiter in delimiters]
+        return noting_code_page(_first_table(readings, is_header, file.name, wanted), text.encoding, encoding)
+
+
+def from_arrow(source: pa.Table, is_header: IsHeader, name: str, wanted: str) -> Table:
+    """`read_table` for a table in memory."""
+    return _first_table([_from_records(enumerate(source.to_pylist(), 1), is_header)], is_header, name, wanted)
+
+
+def noting_code_page(table: Table, codec: str, named_encoding: str | None) -> Table:
+    """With a note if its encoding was a guess."""
+    if named_encoding or codec.startswith("utf"):
+        return table
+    return replace(table, notes=(f"{table.file_name} was read as {codec}; data.encoding names another",))
+
+
+@contextmanager
+def reporting_damage(file: Path) -> Iterator[None]:
+    """Turn the errors of unpacking and decoding into a UserError."""
+    try:
+        yield
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, pa.ArrowException, UnicodeError) as error:
         raise UserError(f"{file.name} is damaged, or is not what its name says: {error}") from None
 
 
 def _check_size(size: int, file: Path) -> None:
+    remedy = "use fewer authors, or set data.max_posts on a CSV that has a row per post and a column of authors"
     if size > MAX_BYTES:
-        raise UserError(f"{file.name} holds more than the limit of {MAX_BYTES / 1e9:.0f} GB; use fewer authors")
-    require_memory(MEMORY_PER_BYTE * size, f"reading {file.name}", "set data.path to a file with fewer authors")
+        raise UserError(f"{file.name} holds more than the limit of {MAX_BYTES / 1e9:.0f} GB; {remedy}")
+    require_memory(MEMORY_PER_BYTE * size, f"reading {file.name}", remedy)
 
 
 def _unpack(file: Path) -> tuple[str, bytes]:
@@ -123,29 +169,13 @@ def _unpack(file: Path) -> tuple[str, bytes]:
     return file.name, file.read_bytes()
 
 
-def _json_records(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Of one array of objects, or of JSON Lines."""
-    is_array = text.read(4096).lstrip().startswith("[")
-    text.seek(0)
-    for number, piece in enumerate([text.read()] if is_array else text, 1):
-        try:
-            value = json.loads(piece) if piece.strip() else {}
-        except (ValueError, RecursionError) as error:
-            where = f" is not valid JSON ({error})" if is_array else f", row {number}: not a whole JSON object"
-            raise UserError(f"{name}{where}; write one array of objects, or one whole object per line") from None
-        for row, record in enumerate(value, 1) if is_array else [(number, value)]:
-            if not isinstance(record, dict):
-                raise UserError(f"{name}, row {row}: not a JSON object")
-            if record and all(isinstance(cells, dict) and "0" in cells for cells in record.values()):
-                raise UserError(f"{name} holds columns, not rows; from pandas, save it with orient=records")
-            yield row, record
-
-
-def _from_records(records: Iterable[tuple[int, dict[str, Any]]]) -> Rows:
+def _from_records(records: Records, is_header: IsHeader) -> Rows:
+    """The fields' names, and then the records. Unless those names are the header, no record may be taken for it."""
     flat = [(number, {column_key(name): cell for name, cell in flatten(record).items()}) for number, record in records]
     names = list(dict.fromkeys(name for _, record in flat for name in record))
     yield 0, names
-    yield from ((number, [record.get(name) for name in names]) for number, record in flat)
+    if is_header(names):
+        yield from ((number, [record.get(name) for name in names]) for number, record in flat)
 
 
 def _sheets(data: bytes, file: Path) -> list[list[tuple[int, list[Any]]]]:
@@ -171,29 +201,35 @@ def _only_sheet(sheets: Sequence[list[tuple[int, list[Any]]]], is_header: IsHead
 
 
 def _first_table(readings: Sequence[Rows], is_header: IsHeader, name: str, wanted: str) -> Table:
-    """A reading is a sheet, or the text under one delimiter. The right one is the one that shows the header."""
+    header, rows = find_header(readings, is_header, name, wanted)
+    return collect(header.cells, rows, name)
+
+
+def filled(rows: Rows) -> Rows:
+    """Without the empty ones."""
+    return ((number, row) for number, row in rows if any(as_text(cell).strip() for cell in row))
+
+
+def find_header(readings: Sequence[Rows], is_header: IsHeader, name: str, wanted: str) -> tuple[Header, Rows]:
+    """With the rows below it. A reading is a sheet, or the text under one delimiter: the right one shows the header."""
     seen: list[str] = []
-    for reading in readings:
-        rows = ((number, row) for number, row in reading if any(as_text(cell).strip() for cell in row))
-        header = None
+    for reading, rows in enumerate(map(filled, readings)):
         try:
-            for position, (_, row) in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
+            for position, (number, row) in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
                 if is_header([column_key(cell) for cell in row]):
-                    header = row
-                    break
+                    return Header(reading, number, row), rows
                 if position == 0 and not seen[1:]:
                     seen = [repr(as_text(cell)[:30]) for cell in row[:12]]
         except UserError:
             if len(readings) == 1:  # with several, broken quoting only shows that the delimiter is another
                 raise
-        if header is not None:
-            return _collect(header, rows, name)
     if not seen:
         raise UserError(f"{name} is empty")
     raise UserError(f"{name}: found no header with {wanted}. The file starts with {', '.join(seen)}")
 
 
-def _collect(header: list[Any], rows: Rows, name: str) -> Table:
+def collect(header: list[Any], rows: Rows, name: str) -> Table:
+    """The table of these rows."""
     numbers, kept = [], []
     for number, row in rows:
         if any(as_text(cell).strip() for cell in row[len(header) :]):
@@ -210,4 +246,4 @@ def _collect(header: list[Any], rows: Rows, name: str) -> Table:
         cells = [row[position] for row in kept]
         if key and columns.setdefault(key, cells) != cells:
             raise UserError(f"{name} has two different columns named {key!r}; rename one")
-    return Table(name, columns, numbers)
+    return Table(name, columns, numbers, spellings={column_key(cell): as_text(cell).strip() for cell in header})

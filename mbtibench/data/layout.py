@@ -1,23 +1,22 @@
-"""From a table with a row per author, or a row per post, to a corpus."""
+"""From a user's files to a corpus: a row per author or per post, labels beside them or in another file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from mbtibench.core.arrays import as_numpy, offsets_of
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of
+from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.files import path_digest
 from mbtibench.core.traits import AXES
-from mbtibench.data import authors
-from mbtibench.data import labels as label_reader
-from mbtibench.data.files import Table, existing_file, read_table
-from mbtibench.data.posts import TEXT_COLUMNS, split_posts, text_candidates, text_columns
+from mbtibench.data import authors, joined, labelling, labels, large, post_rows
+from mbtibench.data.files import Table, column_key, existing_file, file_digest, read_table
+from mbtibench.data.post_rows import PostRows
+from mbtibench.data.posts import split_posts, text_columns, unlabelled
 from mbtibench.spec.schema import DataSettings
 
 SINGLE_POST_CHARACTERS = 1000  # a median row shorter than this is a post; essays are longer
@@ -31,70 +30,125 @@ class Reading(NamedTuple):
     author_column: str | None
     possible_names: dict[str, list[str]]  # by column, a cell per author: that column, or else all but the text
 
+    @classmethod
+    def of_named_authors(cls, corpus: Corpus, column: str, settings: DataSettings) -> "Reading":
+        """For a corpus whose rows have been gathered by author."""
+        return cls(_with_first_posts(corpus, settings.max_posts), column, {column: corpus.author_names or []})
+
 
 def read_corpus(path: str | Path, settings: DataSettings, *, labelled: bool = True) -> Corpus:
-    """The corpus in a file. Bad input raises a UserError that names its cause."""
-    return read_file(path, settings, labelled=labelled).corpus
+    """The corpus in a file or a folder. Bad input raises a UserError that names its cause."""
+    return read_path(path, settings, Cache(), labelled=labelled).corpus
 
 
-def read_file(path: str | Path, settings: DataSettings, *, labelled: bool = True) -> Reading:
+def read_path(path: str | Path, settings: DataSettings, cache: Cache, *, labelled: bool = True) -> Reading:
     """`read_corpus`, with the columns that may name the authors."""
+    if (folder := Path(path).expanduser()).is_dir():
+        return _read_folder(folder, settings, cache, labelled)
+    file = existing_file(path)
+    if labelled and settings.labels_path:
+        corpus = joined.join(
+            joined.read_people(settings.labels_path, settings), post_rows.in_file(file, settings), settings, cache
+        )
+        return Reading.of_named_authors(corpus, column_key(settings.author_column or "author"), settings)
+    if labelled and (streamed := large.read_streamed(file, settings, cache)):
+        reading = Reading.of_named_authors(*streamed, settings)
+    else:
+        table = read_table(file, *post_rows.header_with_text(settings, 1 + labelled), settings.encoding)
+        reading = from_table(table, settings, labelled=labelled)
+    return reading._replace(corpus=replace(reading.corpus, file_sha256=file_digest(file)))
 
-    def is_header(cells: list[str]) -> bool:
-        # A title that reads "Posts" is no header: a labelled file has two columns or more.
-        return bool(text_candidates(cells, settings.text_column)) and sum(map(bool, cells)) > labelled
 
-    wanted = f"a text column ({settings.text_column or ', '.join(TEXT_COLUMNS[:4])})"
-    wanted += " and a label column" if labelled else ""
-    table = read_table(path, is_header, f"{wanted}; data.text_column names another", settings.encoding)
+def from_table(table: Table, settings: DataSettings, *, labelled: bool = True) -> Reading:
+    """The corpus in a table that has the text and the labels, wherever that table came from."""
     with_text = text_columns(table, settings.text_column)
-    author_column = authors.author_column(table, settings.author_column, is_one_of_two=bool(settings.test_path))
+    author_column, id_column = authors.author_and_id_columns(table, settings)
     posts, offsets = split_posts(zip(*(table.columns[name] for name in with_text), strict=True))
     if not len(posts):
         raise UserError(f"{table.file_name}: the corpus is empty, since no row has text in column {with_text[0]!r}")
 
-    corpus, notes, possible_names = _unlabelled(posts, offsets), list(table.notes), {}
+    corpus = replace(unlabelled(posts, offsets), name=table.file_name, notes=table.notes)
     if labelled:
-        corpus = _with_labels(corpus, table, settings, taken=[*with_text, author_column])
-        if not author_column and settings.author_column != authors.NO_COLUMN:
-            possible_names = {name: table.texts(name) for name in table.columns if name not in with_text}
-            authors.refuse_hidden_authors(possible_names, corpus.labels, table.file_name)
-        if not corpus.has_types and not settings.trait_columns:
-            notes.append(label_reader.describe_choice(table, corpus.traits))
+        corpus = labelling.with_labels(corpus, table, settings, taken=[*with_text, author_column, id_column])
     if author_column:
-        corpus = authors.by_author(corpus, table, author_column)
-        possible_names = {author_column: corpus.author_names or []}
-    elif _look_like_single_posts(corpus):
-        corpus = replace(corpus, unit="posts")
-        notes.append(UNGROUPED)
-    if silent := np.count_nonzero(np.diff(corpus.post_offsets) == 0):
-        notes.append(f"{corpus.unit} with no text, kept as they are: {silent}")
-    corpus = replace(corpus, name=table.file_name, file_sha256=path_digest(existing_file(path)), notes=tuple(notes))
-    return Reading(corpus, author_column, possible_names)
+        corpus = authors.by_author(corpus, table, author_column, id_column)
+        return Reading.of_named_authors(
+            labelling.only_labelled(corpus) if labelled else corpus, author_column, settings
+        )
+
+    if id_column:
+        corpus = authors.with_distinct_ids(corpus, table, id_column)
+    if _look_like_single_posts(corpus):
+        corpus = replace(corpus, unit="posts").noting(UNGROUPED)
+    possible_names = {}
+    if labelled:
+        kept = np.flatnonzero(labelling.has_a_label(corpus)).tolist()
+        corpus = labelling.only_labelled(corpus)
+        if settings.author_column != authors.NO_COLUMN:
+            others = {name: table.texts(name) for name in table.columns if name not in with_text}
+            possible_names = {name: [cells[row] for row in kept] for name, cells in others.items()}
+            authors.refuse_hidden_authors(possible_names, corpus, table.file_name)
+    return Reading(_with_first_posts(corpus, settings.max_posts), None, possible_names)
 
 
-def from_texts(texts: Sequence[str | Sequence[str]], types: Sequence[str] | None = None) -> Corpus:
-    """A corpus from each author's text, or list of posts, and their type."""
-    if isinstance(texts, str) or not len(texts) or (types is not None and len(types) != len(texts)):
-        raise UserError("pass a list of texts, one per author, and as many types")
-    corpus = _unlabelled(*split_posts([text] for text in texts))
-    if types is None:
-        return corpus
-    table = Table("types", {"type": list(types)}, list(range(len(types))))
-    return replace(corpus, traits=AXES, labels=label_reader.read_types(table, "type"))
+def from_texts(
+    texts: Sequence[str | Sequence[str]],
+    types: Sequence[str | None] | None = None,
+    *,
+    scores: Mapping[str, Sequence[float | None]] | None = None,
+    ids: Sequence[str | int] | None = None,
+) -> Corpus:
+    """A corpus from each author's text, or list of posts, and their type, their scores by trait, and their id.
+
+    None or NaN stands for a missing label. An author who has none at all is left out.
+    """
+    by_trait = {} if scores is None else {column_key(name): cells for name, cells in dict(scores).items()}
+    given: list[Any] = [texts, *(cells for cells in (types, ids) if cells is not None), *by_trait.values()]
+    if not all(
+        hasattr(cells, "__len__") and not isinstance(cells, str) and len(cells) == len(texts) > 0 for cells in given
+    ):
+        raise UserError("pass a list of texts, one per author, and as many types, ids and scores of each trait")
+
+    def table(name: str, columns: Mapping[str, Any]) -> Table:
+        return Table(name, {column: list(cells) for column, cells in columns.items()}, list(range(len(texts))))
+
+    corpus = unlabelled(*split_posts([text] for text in texts))
+    if ids is not None:
+        corpus = authors.with_distinct_ids(corpus, table("ids", {"id": ids}), "id")
+    if types is not None:
+        found = labels.read_types(table("types", {"type": types}), "type", may_lack=True)
+        corpus = replace(corpus, traits=AXES, labels=found)
+    corpus = labelling.with_scores(corpus, table("scores", by_trait), list(by_trait))
+    return labelling.only_labelled(corpus) if types is not None or by_trait else corpus
 
 
-def _unlabelled(posts: pa.LargeStringArray, offsets: np.ndarray) -> Corpus:
-    return Corpus(posts, offsets, np.zeros((len(offsets) - 1, 0), np.int8), traits=(), name="texts")
+def _read_folder(folder: Path, settings: DataSettings, cache: Cache, labelled: bool) -> Reading:
+    names, texts, notes = post_rows.in_folder(folder, settings)
+    if not labelled:
+        corpus = unlabelled(*split_posts([text] for text in texts))
+        corpus = replace(corpus, name=folder.resolve().name, author_names=names, user_ids=names, notes=tuple(notes))
+    elif settings.labels_path:
+        people = joined.read_people(settings.labels_path, settings, names_files=True)
+        corpus = joined.join(people, PostRows.of_texts(folder, names, texts, notes), settings, cache)
+    else:
+        raise UserError(
+            f"{folder} is a folder of texts; set data.labels_path to a file with each one's name and labels"
+        )
+    return Reading.of_named_authors(corpus, column_key(settings.author_column or "author"), settings)
 
 
-def _with_labels(rows: Corpus, table: Table, settings: DataSettings, taken: list[str | None]) -> Corpus:
-    traits, labels = label_reader.read_labels(table, settings.type_column, settings.trait_columns, taken)
-    if traits != AXES:
-        return replace(rows, traits=traits, labels=labels)
-    soft_labels = label_reader.read_soft_labels(table, labels)
-    clarity = label_reader.read_clarity(table, soft_labels)
-    return replace(rows, traits=AXES, labels=labels, soft_labels=soft_labels, clarity=clarity)
+def _with_first_posts(corpus: Corpus, most: int | None) -> Corpus:
+    """The last step of any reading, which also counts the authors who have no posts."""
+    counts = np.diff(corpus.post_offsets)
+    if most and counts.max() > most:
+        places = np.arange(len(corpus.posts)) - np.repeat(corpus.post_offsets[:-1], counts)
+        posts = corpus.posts.filter(as_arrow(places < most))
+        corpus = replace(corpus, posts=posts, post_offsets=offsets_of(np.minimum(counts, most)))
+    if most and counts.max() >= most:
+        corpus = corpus.noting(f"at most {most:,} posts of each author are read (data.max_posts)")
+    if silent := np.count_nonzero(counts == 0):
+        corpus = corpus.noting(f"{corpus.unit} with no text, kept as they are: {silent}")
+    return corpus
 
 
 def _look_like_single_posts(rows: Corpus) -> bool:

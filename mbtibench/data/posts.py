@@ -13,12 +13,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array
+from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.parallel import in_threads
 from mbtibench.data.files import Table, as_text, column_key
 
 Named = str | tuple[str, ...] | None  # data.text_column
-TEXT_COLUMNS = ("posts", "text", "body", "comment", "post", "comments", "essay", "tweet", "tweets", "content")
+TEXT_COLUMNS: tuple[str, ...] = (
+    "posts",
+    "text",
+    "body",
+    "comment",
+    "post",
+    "comments",
+    "essay",
+    "tweet",
+    "tweets",
+    "content",
+)
+TEXT_COLUMNS += ("utterance", "utterances")
 SEPARATOR = "|||"
 CHARACTERS_AT_ONCE = 2_000_000
 _NUMBER = re.compile(r"[ _.#-]*\d+$")
@@ -91,13 +104,37 @@ def _mostly(table: Table, columns: list[str], pattern: re.Pattern[str]) -> bool:
     return sum(bool(pattern.match(cell)) for cell in cells) > 0.8 * len(cells)
 
 
+def unlabelled(posts: pa.LargeStringArray, offsets: np.ndarray) -> Corpus:
+    """A corpus of these posts alone."""
+    return Corpus(posts, offsets, np.zeros((len(offsets) - 1, 0), np.int8), traits=(), name="texts")
+
+
 def split_posts(rows: Iterable[Sequence[Any]]) -> tuple[pa.LargeStringArray, np.ndarray]:
     """The posts in each row's cells, end to end, and the (rows + 1,) offsets into them."""
-    texts = [SEPARATOR.join(map(_joined, cells)) for cells in rows]
+    texts = joined(rows)
     batch = np.cumsum([len(text) for text in texts]) // CHARACTERS_AT_ONCE
-    cuts = [0, *(np.flatnonzero(np.diff(batch)) + 1), len(texts)]
-    posts, counts = zip(*in_threads(_split, (texts[a:b] for a, b in pairwise(cuts))), strict=True)
+    cuts = pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1), len(texts)])
+    posts, counts = zip(*in_threads(lambda cut: _split(string_array(texts[slice(*cut)])), cuts), strict=True)
     return pa.concat_arrays(posts), offsets_of(np.concatenate(counts))
+
+
+def joined(rows: Iterable[Sequence[Any]]) -> list[str]:
+    """The posts in each row's cells, with `|||` between them."""
+    return [SEPARATOR.join(map(_joined, cells)) for cells in rows]
+
+
+def split_cells(cells: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.ndarray]:
+    """The posts in a column of text, end to end, and how many each cell has."""
+    is_unusual = pc.match_substring_regex(cells, r"^(?:array\()?\[|\r")
+    unusual = string_array(map(_joined, cells.filter(is_unusual).to_pylist()))
+    return _split(pc.replace_with_mask(cells, is_unusual, unusual))
+
+
+def whole_cells(cells: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.ndarray]:
+    """`split_cells` for cells that are one post each, or empty."""
+    posts = pc.utf8_trim(cells, _WHITESPACE)
+    kept = as_numpy(pc.binary_length(posts)) > 0
+    return posts.filter(as_arrow(kept)), kept.astype(np.int8)
 
 
 def _joined(cell: Any) -> str:
@@ -139,8 +176,7 @@ def _post(item: Any) -> str:
     return as_text(texts[0])
 
 
-def _split(texts: list[str]) -> tuple[pa.LargeStringArray, np.ndarray]:
-    pieces = pc.split_pattern(string_array(texts), SEPARATOR)
-    posts = pc.utf8_trim(pieces.values, _WHITESPACE)
-    kept = as_numpy(pc.binary_length(posts)) > 0
-    return posts.filter(as_arrow(kept)), np.diff(offsets_of(kept)[as_numpy(pieces.offsets)])
+def _split(texts: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.ndarray]:
+    pieces = pc.split_pattern(texts, SEPARATOR)
+    posts, kept = whole_cells(pieces.values)
+    return posts, np.diff(offsets_of(kept)[as_numpy(pieces.offsets)])

@@ -7,50 +7,69 @@ from pathlib import Path
 from mbtibench.core.cache import Cache, private_folder
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.files import atomic_file, digest, path_digest
-from mbtibench.data.files import existing_file
-from mbtibench.data.layout import Reading, read_file
+from mbtibench.core.files import atomic_file, digest
+from mbtibench.data import named
+from mbtibench.data.files import existing_file, file_digest
+from mbtibench.data.layout import Reading, read_path
+from mbtibench.data.post_rows import files_in
 from mbtibench.data.synthetic import generate
 from mbtibench.data.two_files import with_test_set
-from mbtibench.spec.schema import DataSettings
+from mbtibench.spec.schema import NAMED_CORPORA, DataSettings
 
 KAGGLE_DATASET = "datasnaek/mbti-type"
 KAGGLE_FILE = "mbti_1.csv"
 
 
-def data_files(settings: DataSettings) -> dict[str, Path]:
-    """The files that the settings name, by setting. Kaggle's is downloaded if need be."""
-    paths = {"path": settings.path, "test_path": settings.test_path}
-    files = {name: existing_file(path) for name, path in paths.items() if path is not None}
-    return files if settings.path or settings.name != "kaggle" else files | {"path": _kaggle_file()}
+def data_files(settings: DataSettings) -> list[Path]:
+    """The files and folders that the settings name. Kaggle's is downloaded if need be."""
+    paths = [settings.path, settings.test_path] if settings.test_path else [settings.path]
+    if settings.name in NAMED_CORPORA:
+        return [found for path in paths for found in named.locate(settings, path) if found]
+    downloaded = [_kaggle_file()] if settings.name == "kaggle" and not settings.path else []
+    labels = [existing_file(settings.labels_path)] if settings.labels_path else []
+    return [*downloaded, *(_file_or_folder(path) for path in paths if path is not None), *labels]
 
 
 def data_digest(settings: DataSettings) -> str:
     """Changes with any byte of the data, and needs no parsing."""
-    return digest(
-        replace(settings, path=None, test_path=None),
-        {name: path_digest(file) for name, file in data_files(settings).items()},
-    )
+    without_paths = replace(settings, path=None, test_path=None, labels_path=None)
+    return digest(without_paths, bool(settings.test_path), list(map(_digest, data_files(settings))))
 
 
 def load(settings: DataSettings, cache: Cache) -> Corpus:
     """The corpus, with its test file if it has one."""
 
     def read() -> Corpus:
-        files = data_files(settings)
-        if "path" in files:
-            first = read_file(files["path"], settings)
-        elif settings.authors is None or settings.posts is None or settings.signal is None or settings.seed is None:
-            raise UserError("set data.path, or data=demo with its authors, posts, signal and seed")
-        else:
-            first = Reading(generate(settings.authors, settings.posts, settings.signal, settings.seed), None, {})
-        return (
-            with_test_set(first, read_file(files["test_path"], settings), settings, cache)
-            if "test_path" in files
-            else first.corpus
-        )
+        first = _read(settings, settings.path, cache)
+        corpus = first.corpus
+        if settings.test_path:
+            corpus = with_test_set(first, _read(settings, settings.test_path, cache), settings, cache)
+        usual_name = settings.name if settings.name in NAMED_CORPORA else corpus.name
+        return replace(corpus, name=settings.title or usual_name)
 
     return cache.in_memory("corpus", digest(settings, data_digest(settings)), read, keep=1)
+
+
+def _read(settings: DataSettings, path: str | None, cache: Cache) -> Reading:
+    if settings.name in NAMED_CORPORA:
+        return named.read(settings, path, cache)
+    if path is not None or settings.name == "kaggle":
+        return read_path(path or _kaggle_file(), settings, cache)
+    if settings.authors is None or settings.posts is None or settings.signal is None or settings.seed is None:
+        raise UserError("set data.path, or data=demo with its authors, posts, signal and seed")
+    return Reading(generate(settings.authors, settings.posts, settings.signal, settings.seed), None, {})
+
+
+def _file_or_folder(path: str) -> Path:
+    folder = Path(path).expanduser()
+    return folder if path and folder.is_dir() else existing_file(path)
+
+
+def _digest(path: Path) -> str:
+    """Of a folder, only the files that are read count: it may hold the runs too."""
+    if not path.is_dir():
+        return file_digest(path)
+    return digest([(file.name, file_digest(file)) for suffix in (".txt", ".xml") for file in files_in(path, suffix)])
 
 
 def _kaggle_file() -> Path:

@@ -17,6 +17,8 @@ _SHORT = re.compile(
     r"(?: (?:score|label|class|high|bin|binary))?$"
 )
 _INITIAL = re.compile(r"^[ocean]$")
+# A number that is about a trait's test, and is not its result.
+_NO_SCORE = re.compile(r"\b(?:id|age|date|time|year|duration|seconds|count|items?|sd|se|rank|order|version)\b")
 _DEMOGRAPHIC = re.compile(
     r"\b(?:gender|sex[eo]?|(?:is)?(?:fe)?male|(?:wo)?man|g[eé]nero|geschlecht|пол|性[别別]|성별)\b"
 )
@@ -28,6 +30,22 @@ def trait_columns(names: Iterable[str]) -> list[str]:
     clear, short, initials = ([n for n in words if kind.search(words[n])] for kind in (_CLEAR, _SHORT, _INITIAL))
     found = clear + (short if clear or len(short) > 1 else []) + (initials if clear or len(initials) > 3 else [])
     return [name for name in words if name in found]
+
+
+def score_columns(names: Iterable[str]) -> list[str]:
+    """Those that may hold a trait's scores. Alone among numbers, `n` is a count and not neuroticism."""
+    found = [name for name in trait_columns(names) if not _NO_SCORE.search(_words(name))]
+    initials = [name for name in found if _INITIAL.search(_words(name))]
+    return found if len(initials) > 3 else [name for name in found if name not in initials]
+
+
+def of_one_trait(names: Iterable[str]) -> list[str]:
+    """Of traits' columns, some that name the same one, as the items of a scale do; or none."""
+    by_trait: dict[str, list[str]] = {}
+    for name in names:
+        stem = _CLEAR.search(_words(name))
+        by_trait.setdefault(stem[0] if stem else _words(name), []).append(name)
+    return next((columns for columns in by_trait.values() if len(columns) > 1), [])
 
 
 def is_demographic(name: str) -> bool:

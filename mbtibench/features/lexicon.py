@@ -16,13 +16,16 @@ from mbtibench.core.arrays import string_array
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import digest, path_digest
 from mbtibench.core.tokens import Tokens, occurrences
-from mbtibench.data.files import existing_file, read_text
+from mbtibench.data.files import existing_file, read_table, read_text
 from mbtibench.features.bag import Bag
 from mbtibench.features.base import Respell
 from mbtibench.features.terms import TermCounts
-from mbtibench.text.clean import split_words
+from mbtibench.text.clean import WORDS_VERSION, split_words
+from mbtibench.text.unspaced import longest_words
 
 Entries = dict[str, set[str]]  # a word, or a stem ending in *, and its categories
+_TERM_COLUMN = "dicterm"
+_IS_IN_CATEGORY = {"x": True, "1": True, "1.0": True, "": False, "0": False, "0.0": False}
 
 
 @dataclass
@@ -32,7 +35,8 @@ class Lexicon(Bag):
     reads_words: ClassVar[bool] = False
 
     def count(self, tokens: Tokens) -> TermCounts:
-        return tokens.cache.in_memory("lexicon", digest(tokens.masked_key, self.sources()), lambda: self._count(tokens))
+        key = digest(tokens.masked_key, tokens.words_version, self.sources())
+        return tokens.cache.in_memory("lexicon", key, lambda: self._count(tokens))
 
     def label(self) -> str:
         return Path(self.path).name if self.path else "Empath"
@@ -57,10 +61,14 @@ class Lexicon(Bag):
         return existing_file(self.path) if self.path else _empath_file()
 
     def _count(self, tokens: Tokens) -> TermCounts:
-        path = self._file()
-        entries = read_liwc(path) if self.path else read_empath(path)
+        path, version = self._file(), tokens.words_version
+        if not self.path:
+            entries = read_empath(path)
+        else:
+            entries = read_dicx(path) if path.suffix.lower() == ".dicx" else read_liwc(path, version)
+        cut = longest_words([entry.removesuffix("*") for entry in entries])
         # Dictionaries list whole words, stop words among them, so the run's stemming does not apply.
-        words = split_words(tokens.chunks, lowercase=True, stem=False, stop_words=False)
+        words = split_words(tokens.chunks, lowercase=True, stem=False, stop_words=False, version=version, cut=cut)
         categories, membership = categorise(words.chunks.to_pylist(), entries)
         per_chunk = occurrences(words.ids, words.offsets, len(words.chunks)) @ membership
         return TermCounts(string_array(categories), tokens.per_author(per_chunk))
@@ -80,7 +88,7 @@ def categorise(sorted_words: list[str], entries: Entries) -> tuple[list[str], sp
     return categories, sparse.csr_matrix((np.ones(len(pairs), np.float32), tuple(pairs.T)), shape=shape)
 
 
-def read_liwc(path: Path) -> Entries:
+def read_liwc(path: Path, words_version: int = WORDS_VERSION) -> Entries:
     """Numbered categories between two `%` lines, then a word and its numbers on each line."""
     names: dict[str, str] = {}
     entries: Entries = {}
@@ -89,16 +97,41 @@ def read_liwc(path: Path) -> Entries:
         if line.strip() == "%":
             marks += 1
         elif marks == 1 and len(fields := line.split()) > 1:
-            names[fields[0].lstrip("0")] = fields[1]
+            names[fields[0].lstrip("0")] = _category(" ".join(fields[1:])) if words_version > 1 else fields[1]
         # Phrases and entries with conditions, such as `like (02 134)125/464`, depend on context and are left out.
         elif marks > 1 and (match := re.fullmatch(r"\s*(\S+)((?:\s+\d+)+)\s*", line)):
             codes = [code.lstrip("0") for code in match[2].split()]
             if unknown := [code for code in codes if code not in names]:
                 raise UserError(f"{path.name}, line {number}: category {unknown[0]} is not in the header")
-            entries.setdefault(match[1].lower().replace("\u2019", "'"), set()).update(names[code] for code in codes)
+            entries.setdefault(_entry(match[1]), set()).update(names[code] for code in codes)
     if not entries:
         raise UserError(f"{path.name} is not a LIWC dictionary: expected categories between two % lines, then words")
     return entries
+
+
+def read_dicx(path: Path) -> Entries:
+    """LIWC-22's format: a CSV with a term in each row, and X or 1 in the column of each of its categories."""
+    table = read_table(path, lambda cells: _TERM_COLUMN in cells and len(cells) > 1, "DicTerm and the categories")
+    terms, entries = table.texts(_TERM_COLUMN), Entries()
+    for column in (column for column in table.columns if column != _TERM_COLUMN):
+        category = _category(table.spellings[column])
+        for row, (term, mark) in enumerate(zip(terms, table.texts(column), strict=True)):
+            if mark.lower() not in _IS_IN_CATEGORY:
+                raise table.error(row, f"{mark[:40]!r} in column {column!r} must be X, 1 or empty")
+            if _IS_IN_CATEGORY[mark.lower()] and len(term.split()) == 1:  # phrases are left out here too
+                entries.setdefault(_entry(term), set()).add(category)
+    if not entries:
+        raise UserError(f"{path.name} puts no single word in any category; mark each with X or 1")
+    return entries
+
+
+def _entry(term: str) -> str:
+    return term.lower().replace("\u2019", "'")
+
+
+def _category(heading: str) -> str:
+    """LIWC explains a name in brackets, as in `ppron (Personal Pronouns)`."""
+    return re.sub(r" \(.*\)$", "", " ".join(heading.split()))
 
 
 def read_empath(path: Path) -> Entries:

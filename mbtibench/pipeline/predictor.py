@@ -19,9 +19,11 @@ from mbtibench.features.base import Features
 from mbtibench.models.base import Model
 from mbtibench.pipeline.candidates import Candidate
 from mbtibench.spec.schema import Component, TextSettings
+from mbtibench.text.clean import WORDS_VERSION
 from mbtibench.text.mask import MASK_VERSION
 
 LAYOUT = "model.json"
+_VERSIONS = ("mask_version", "words_version")
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Predictor:
     author_digests: np.ndarray  # by id
     private_words: pa.Array | None = None  # to be saved as hashes; None stands for all
     mask_version: int = MASK_VERSION
+    words_version: int = WORDS_VERSION
 
     def reading(self, tokens: Tokens) -> "Predictor":
         """With the hashed words spelled out, as far as this text has them."""
@@ -54,7 +57,8 @@ class Predictor:
         """Write a folder that holds data only."""
         save_arrays(folder, {"author_digests": self.author_digests})
         layout = [[_describe(pipeline) for pipeline in fold] for fold in self.folds]
-        saved = {"text": asdict(self.text), "mask_version": self.mask_version, "folds": layout}
+        versions = {name: getattr(self, name) for name in _VERSIONS}
+        saved = {"text": asdict(self.text), **versions, "folds": layout}
         (folder / LAYOUT).write_text(json.dumps(saved, indent=1))
         for fold, pipelines in enumerate(self.folds):
             for index, pipeline in enumerate(pipelines):
@@ -77,7 +81,7 @@ class Predictor:
                 for fold, entries in enumerate(saved["folds"])
             ]
             text, digests = build(TextSettings, saved["text"], "text"), load_arrays(folder)["author_digests"]
-            return cls(text, folds, digests, mask_version=saved.get("mask_version", 1))
+            return cls(text, folds, digests, **{name: saved.get(name, 1) for name in _VERSIONS})
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(f"the model in {folder} is missing or damaged ({error})") from None
 

@@ -1,6 +1,7 @@
 """A job's folds, from its protocol, a split file or a test file."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from mbtibench.core.display import some_ids
 from mbtibench.core.errors import UserError
 from mbtibench.data.duplicates import duplicate_groups
 from mbtibench.data.files import Table, read_table
+from mbtibench.data.ids import finder
 from mbtibench.evaluation import splits
 from mbtibench.evaluation.splits import Fold, Split
 from mbtibench.spec.schema import ProtocolSettings
 
 PARTS = ("train", "test", "validation")
+UNKNOWN = -1  # in place of the author of an id that nobody has
 
 
 def make_split(corpus: Corpus, protocol: ProtocolSettings, cache: Cache) -> Split:
@@ -35,15 +38,15 @@ def _folds(corpus: Corpus, protocol: ProtocolSettings, groups: np.ndarray) -> li
             return [Fold(train, test)]
         inner = splits.single_split(corpus.labels[train], groups[train], protocol.validation_share, 0, protocol.seed)
         return [Fold(inner.train, test, inner.test)]
+    if corpus.given_split is not None:
+        if protocol.split_file or protocol.name in ("kfold", "loo"):
+            raise UserError("data.split is one split; use it with protocol=train_val_test or holdout")
+        parts = corpus.given_split
+        if not protocol.validation_share:
+            parts = np.where(parts == "validation", "train", parts)
+        return _without_leaks([_fold_of(parts)], groups, "data.split")
     if protocol.split_file:
-        folds = _read_split_file(protocol.split_file, len(corpus))
-        leaked = sum(np.isin(groups[fold.test], groups[fold.train]).sum() for fold in folds)
-        if leaked:
-            raise UserError(
-                f"the split file puts a duplicate of {leaked} test authors in their training rows; "
-                "set protocol.group_duplicates=false to use it all the same"
-            )
-        return folds
+        return _without_leaks(_read_split_file(protocol.split_file, corpus), groups, "the split file")
     if protocol.name in ("kfold", "loo"):
         return splits.cross_validation(corpus.labels, groups, protocol.folds or "loo", protocol.seed)
     if protocol.test_share is None:
@@ -52,23 +55,59 @@ def _folds(corpus: Corpus, protocol: ProtocolSettings, groups: np.ndarray) -> li
     return [splits.single_split(corpus.labels, groups, *shares, protocol.seed)]
 
 
-def read_ids(table: Table, expected: np.ndarray) -> np.ndarray:
-    """The table's `id` column, which must hold each expected author once."""
-    cells = _whole_numbers(table, "id")
-    for row, cell in enumerate(cells):
-        if not (cell.isdecimal() and len(cell) < 18):
-            raise table.error(row, f"{cell[:40]!r} is not an id; ids count the authors from 0")
-    ids = np.array([int(cell) for cell in cells])
-    distinct, counts = np.unique(ids, return_counts=True)
+def _without_leaks(folds: list[Fold], groups: np.ndarray, source: str) -> list[Fold]:
+    leaked = sum(np.isin(groups[fold.test], groups[fold.train]).sum() for fold in folds)
+    if leaked:
+        raise UserError(
+            f"{source} puts a duplicate of {leaked} test authors in their training rows; "
+            "set protocol.group_duplicates=false to use it all the same"
+        )
+    return folds
+
+
+def id_column(columns: Collection[str], corpus: Corpus) -> str | None:
+    """The column of a table that says whom each row is about."""
+    return next((name for name in (corpus.id_column, "id") if name in columns), None)
+
+
+def read_ids(table: Table, expected: np.ndarray, corpus: Corpus, *, may_have_others: bool = False) -> np.ndarray:
+    """The author of each row. Each expected one must have one row, under the user's id if the corpus has those.
+
+    With `may_have_others`, an id of the user's that is nobody's gives UNKNOWN: its author may have been left out.
+    """
+    column = id_column(table.columns, corpus) or "id"
+    cells = table.texts(column)
+    ids = _positions(table, column) if corpus.user_ids is None else _by_user_id(cells, corpus.user_ids)
+    distinct, counts = np.unique(ids[ids != UNKNOWN], return_counts=True)
+
+    def shown(authors: np.ndarray) -> list[object]:
+        """In quotation marks, a user's id is kept out of a stored error."""
+        return [repr(corpus.user_ids[author]) if corpus.user_ids else author for author in authors.tolist()]
+
+    strangers = [] if may_have_others else [repr(cells[row][:40]) for row in np.flatnonzero(ids == UNKNOWN)]
     problems = {
-        "missing": np.setdiff1d(expected, ids),
-        "extra": np.setdiff1d(ids, expected),
-        "repeated": distinct[counts > 1],
+        "missing": shown(np.setdiff1d(expected, ids)),
+        "extra": [*shown(np.setdiff1d(distinct, expected)), *strangers],
+        "repeated": shown(distinct[counts > 1]),
     }
-    named = [f"{len(found)} {kind} (id {some_ids(found.tolist())})" for kind, found in problems.items() if len(found)]
+    named = [f"{len(found)} {kind} (id {some_ids(found)})" for kind, found in problems.items() if found]
     if named:
         raise UserError(f"{table.file_name} does not list the expected authors: {'; '.join(named)}")
     return ids
+
+
+def _positions(table: Table, column: str) -> np.ndarray:
+    cells = _whole_numbers(table, column)
+    for row, cell in enumerate(cells):
+        if not (cell.isdecimal() and len(cell) < 18):
+            raise table.error(
+                row, f"{cell[:40]!r} is not an id; ids count the authors from 0, unless data.id_column names your own"
+            )
+    return np.array([int(cell) for cell in cells])
+
+
+def _by_user_id(cells: list[str], user_ids: list[str]) -> np.ndarray:
+    return np.array([UNKNOWN if author is None else author for author in map(finder(user_ids), cells)])
 
 
 def fold_names(split: Split, authors: int) -> np.ndarray:
@@ -88,11 +127,18 @@ def _whole_numbers(table: Table, column: str) -> list[str]:
     return [re.sub(r"(?<=\d)[.,]0+$", "", cell) for cell in table.texts(column)]
 
 
-def _read_split_file(path: str, authors: int) -> list[Fold]:
-    table = read_table(path, lambda cells: {"id", "fold"} <= set(cells), "the columns id and fold")
-    names = np.char.lower(_whole_numbers(table, "fold"))[np.argsort(read_ids(table, np.arange(authors)))]
+def _fold_of(parts: np.ndarray) -> Fold:
+    return Fold(*(np.flatnonzero(parts == part) for part in PARTS))
+
+
+def _read_split_file(path: str, corpus: Corpus) -> list[Fold]:
+    table = read_table(
+        path, lambda cells: "fold" in cells and bool(id_column(cells, corpus)), "the columns id and fold"
+    )
+    ids = read_ids(table, np.arange(len(corpus)), corpus, may_have_others=True)
+    names = np.char.lower(_whole_numbers(table, "fold"))[ids != UNKNOWN][np.argsort(ids[ids != UNKNOWN])]
     if np.char.isdecimal(names).all() and len(set(names)) > 1:
         return splits.from_parts(names.astype(np.int64))
     if {"train", "test"} <= set(names) <= set(PARTS):
-        return [Fold(*(np.flatnonzero(names == part) for part in PARTS))]
+        return [_fold_of(names)]
     raise UserError(f"{table.file_name}: column fold must hold fold numbers, or else train, test and maybe validation")

@@ -13,7 +13,9 @@ from mbtibench.spec.schema import DEMO_SETTINGS, Spec
 
 Reasons = dict[str, str]  # a setting, and the condition under which it has no effect
 _WORD_STEPS = ("text.lowercase", "text.stem", "text.remove_stop_words")
-_OF_FILES = ("data.encoding", "data.text_column", "data.type_column", "data.author_column", "data.trait_columns")
+_COLUMNS = ("data.text_column", "data.type_column", "data.author_column", "data.trait_columns", "data.id_column")
+_OF_FILES = (*_COLUMNS, "data.encoding", "data.labels_path", "data.max_posts")
+_OF_PANDORA = ("data.comments", "data.split")
 _SHARES = ("protocol.test_share", "protocol.validation_share")
 
 
@@ -42,6 +44,12 @@ def differing(config: Config, defaults: Config, names: Iterable[str]) -> list[st
     return [name for name in names if name in given and given[name] != usual.get(name)]
 
 
+def set_by_the_user(config: Config, defaults: Config, names: Iterable[str]) -> list[str]:
+    """`differing`, but for what the corpus's own file has set."""
+    found = differing(config, defaults, names)
+    return differing(config, compose.corpus_defaults(config), found) if found else []
+
+
 def _not_as_in_their_files(config: Config, names: Reasons) -> list[str]:
     """Each group's defaults are composed apart, so that the jobs of a sweep share them."""
     given, found = flatten(config), []
@@ -51,16 +59,20 @@ def _not_as_in_their_files(config: Config, names: Reasons) -> list[str]:
         if not own or (group in ("model", "features") and file not in options(group)):  # a class without defaults
             continue
         choice = {group: file} if file in options(group) else {}
-        found += differing(config, compose.from_keywords(**choice), own)
+        compare = set_by_the_user if group == "protocol" else differing
+        found += compare(config, compose.from_keywords(**choice), own)
     return found
 
 
 def _data_reasons(spec: Spec) -> Reasons:
     data = spec.data
+    reasons = {} if data.name == "pandora" else dict.fromkeys(_OF_PANDORA, "without data=pandora")
     if data.name == "demo":
-        return {} if data.test_path else dict.fromkeys(_OF_FILES, "without data.path")
-    reasons = {f"data.{name}": "on a file, since it describes the synthetic demo" for name in DEMO_SETTINGS}
-    paths = [path.lower() for path in (data.path, data.test_path) if path]
+        return reasons if data.test_path else reasons | dict.fromkeys(_OF_FILES, "without data.path")
+    reasons |= {f"data.{name}": "on a file, since it describes the synthetic demo" for name in DEMO_SETTINGS}
+    if data.name in ("pandora", "pan15"):
+        reasons |= dict.fromkeys(_COLUMNS, f"on data={data.name}, whose layout is fixed")
+    paths = [path.lower() for path in (data.path, data.test_path, data.labels_path) if path]
     if paths and all(path.endswith(PARQUET + SPREADSHEETS) for path in paths):
         reasons["data.encoding"] = "on Parquet files and workbooks"
     if data.trait_columns:
@@ -93,4 +105,6 @@ def _split_reasons(spec: Spec) -> Reasons:
     reasons = dict.fromkeys(by_protocol, f"under protocol={protocol.name}")
     if spec.data.test_path:
         reasons["protocol.test_share"] = "beside data.test_path"
+    if spec.data.split:
+        reasons |= dict.fromkeys(_SHARES, "beside data.split")
     return reasons

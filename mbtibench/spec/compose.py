@@ -14,7 +14,7 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.version import VersionBase
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from mbtibench.core.errors import UserError
@@ -22,6 +22,7 @@ from mbtibench.core.files import CONF, digest, path_digest
 from mbtibench.core.settings import flatten, settings_of
 from mbtibench.spec.groups import GROUPS, options, users_folder
 from mbtibench.spec.overrides import literal
+from mbtibench.spec.schema import NAMED_CORPORA
 
 Config = dict[str, Any]  # plain values, not yet checked
 _ONE_AT_A_TIME = threading.RLock()  # Hydra's state is global
@@ -57,12 +58,31 @@ def from_keywords(**keywords: Any) -> Config:
         return resolved(OmegaConf.merge(_unlocked(defaults, kept), _as_yaml_values(given)))
 
 
+def corpus_defaults(config: Config) -> Config:
+    """The defaults on a config's corpus, whose file may pick its own task and protocol."""
+    files = [name for name in (config["data"].get("title"), config["data"].get("name")) if name in options("data")]
+    return from_keywords(data=files[0]) if files else from_keywords()
+
+
 def resolved(config: Any) -> Config:
-    """Hydra's config as plain values, without Hydra's own settings."""
-    values: Any = OmegaConf.to_container(
-        OmegaConf.masked_copy(config, [k for k in config if k != "hydra"]), resolve=True
-    )
+    """Hydra's config as plain values."""
+    values: Any = OmegaConf.to_container(config, resolve=True)
     return values
+
+
+def job_config(config: DictConfig, choices: Mapping[str, str]) -> DictConfig:
+    """Without Hydra's own settings, and with a corpus of the user's named after its file. `choices` are by group."""
+    config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    name, folder = choices.get("data"), users_folder()
+    if folder is None or not (theirs := folder / "data" / f"{name}.yaml").is_file():
+        return config
+    ours = CONF / "data" / theirs.name
+    if name in NAMED_CORPORA and theirs.read_bytes() != ours.read_bytes():  # Hydra has taken ours without a word
+        raise UserError(f"data={name} is one of the named corpora, and hides {theirs}; give that file another name")
+    if not ours.exists() and OmegaConf.is_dict(config.get("data")):
+        with open_dict(config):
+            config.data.title = config.data.get("title") or str(name)
+    return config
 
 
 @contextmanager
@@ -104,7 +124,8 @@ def _composed(overrides: tuple[str, ...], users_files: str) -> DictConfig:
     folder = users_folder()
     search_path = [f"hydra.searchpath=[{literal(f'file://{folder}')}]"] if folder else []
     with _our_hydra():
-        return hydra.compose("config", [*overrides, *search_path])
+        config = hydra.compose("config", [*overrides, *search_path], return_hydra_config=True)
+    return job_config(config, config.hydra.runtime.choices)
 
 
 def _users_files() -> str:

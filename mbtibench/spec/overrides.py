@@ -6,7 +6,7 @@ import re
 from hydra.core.override_parser.types import Quote, QuotedString
 
 FILE_KEYS = ("path", "split_file", "encoder", ".lexicon")
-TEXT_KEYS = ("output_dir", "_column", "encoding")
+TEXT_KEYS = ("output_dir", "_column", "encoding", "data.title")
 
 
 def quote(override: str, sweeping: bool) -> str:

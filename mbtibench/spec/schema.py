@@ -4,15 +4,17 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
 from mbtibench.core.errors import UserError
-from mbtibench.core.settings import Positive, Probability, Seed, Several, Share, build
+from mbtibench.core.settings import Count, Positive, Probability, Seed, Several, Share, build
 
 FoldCount = Annotated[int, Field(ge=2)]
 MaskLevel = Literal["strict", "published", "none"]
+NamedCorpus = Literal["pandora", "pan15", "essays", "mbtibench"]  # the user brings their files
+NAMED_CORPORA: tuple[str, ...] = get_args(NamedCorpus)
 DEMO_SETTINGS = ("authors", "posts", "signal", "seed")
 
 
@@ -20,14 +22,21 @@ DEMO_SETTINGS = ("authors", "posts", "signal", "seed")
 class DataSettings:
     """`data.`: which corpus, and how to read it."""
 
-    name: Literal["demo", "kaggle", "file"] = "file"
+    name: Literal["demo", "kaggle", "file", NamedCorpus] = "file"
+    title: str | None = None
     path: str | None = None
+    labels_path: str | None = None
     test_path: str | None = None
     encoding: str | None = None
     text_column: str | Several[str] | None = None
     type_column: str | None = None
     author_column: str | None = None
     trait_columns: Several[str] | None = None
+    id_column: str | None = None
+    max_posts: Count | None = None
+    # For PANDORA; conf/data/pandora.yaml explains them.
+    comments: Literal["all", "ddgcn"] | None = None
+    split: Literal["ddgcn"] | None = None
     # For the synthetic corpus; conf/data/demo.yaml has the values.
     authors: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     posts: Annotated[int, Field(ge=1, le=1_000)] | None = None
@@ -140,10 +149,11 @@ class Spec:
 
 
 def _filled_in(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A file takes the place of the demo, and the split's seed follows `seed`."""
+    """A file takes the place of the demo or the download, and the split's seed follows `seed`."""
     filled, data, protocol = dict(config), config.get("data"), config.get("protocol")
     if isinstance(data, dict) and (data.get("path") is not None or data.get("name") == "file"):
-        filled["data"] = {key: value for key, value in data.items() if key not in DEMO_SETTINGS} | {"name": "file"}
+        name = data["name"] if data.get("name") in NAMED_CORPORA else "file"
+        filled["data"] = {key: value for key, value in data.items() if key not in DEMO_SETTINGS} | {"name": name}
     if isinstance(protocol, dict) and protocol.get("seed") is None:
         filled["protocol"] = protocol | {"seed": config.get("seed")}
     return filled

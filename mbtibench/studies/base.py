@@ -53,7 +53,7 @@ class Study(ABC):
         assert spec.experiment is not None
         config = spec.config()
         overridden = [name for name in flatten(config) if self.overrides(name, spec)]
-        for name in unused.differing(config, compose.from_keywords(), overridden):
+        for name in unused.set_by_the_user(config, compose.from_keywords(), overridden):
             raise unused.no_effect(
                 name, f"on experiment={spec.experiment.name}, which sets it itself (see `experiment.`)"
             )

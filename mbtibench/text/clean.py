@@ -12,8 +12,10 @@ from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, 
 from mbtibench.core.parallel import in_threads, threads
 from mbtibench.core.traits import AXES
 from mbtibench.spec.schema import MaskLevel
-from mbtibench.text import addresses, mask, spellings
+from mbtibench.text import addresses, mask, spellings, unspaced
 from mbtibench.text.split import Chunked, numbered
+
+WORDS_VERSION = 2  # raise it with any change to what a word is. A stored model goes on with the version that it had
 
 # The splitters cut at plain spaces alone, so these become spaces inside a chunk.
 _ODD_SPACE = r"[\pZ\p{Cc}\x{200b}\x{feff}]+"
@@ -45,12 +47,27 @@ def mask_chunks(text: Chunked, level: MaskLevel, trait_words: bool, version: int
     return Chunked(_sharded(lambda part: _where(part, unusual, clean), text.chunks), text.ids, text.offsets)
 
 
-def split_words(chunks: pa.Array, *, lowercase: bool, stem: bool, stop_words: bool) -> Chunked:
-    """The words of each chunk: runs of letters and digits of any script, with the apostrophes inside them."""
+def split_words(
+    chunks: pa.Array,
+    *,
+    lowercase: bool,
+    stem: bool,
+    stop_words: bool,
+    version: int = WORDS_VERSION,
+    cut: unspaced.Cut = unspaced.letters_and_pairs,
+) -> Chunked:
+    """The words of each chunk: runs of letters and digits of any script, with the apostrophes inside them.
+
+    `cut` finds the words in a run of a script that has no spaces.
+    """
+
+    def cut_runs(part: pa.Array) -> pa.Array:
+        return string_array(unspaced.with_spaces(normalize("NFC", text), cut) for text in part.to_pylist())
 
     def spaced_unicode(part: pa.Array) -> pa.Array:
         part = pc.replace_substring(pc.utf8_lower(part) if lowercase else part, "\u2019", "'")
-        return pc.replace_substring_regex(part, _NOT_WORD, " ")
+        part = pc.replace_substring_regex(part, _NOT_WORD, " ")
+        return _where(part, unspaced.LETTER, cut_runs) if version > 1 else part
 
     def spaced(part: pa.Array) -> pa.Array:
         # A table of bytes does for ASCII what the pattern does, several times as fast.

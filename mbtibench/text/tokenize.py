@@ -10,7 +10,7 @@ from mbtibench.core.corpus import Corpus
 from mbtibench.core.files import code_digest, digest
 from mbtibench.core.tokens import Tokens
 from mbtibench.spec.schema import TextSettings
-from mbtibench.text.clean import mask_chunks, split_words
+from mbtibench.text.clean import WORDS_VERSION, mask_chunks, split_words
 from mbtibench.text.mask import MASK_VERSION
 from mbtibench.text.split import split_with_arrow, split_with_frames
 
@@ -31,10 +31,11 @@ def tokenize(
     *,
     is_stored: bool = True,
     version: int = MASK_VERSION,
+    words_version: int = WORDS_VERSION,
 ) -> Tokens:
     """Mask a corpus and split it into words. `is_stored` says whether the result is worth keeping on disk."""
     masked_key = digest(fingerprint(corpus, settings, version), code_digest("text"))
-    key = digest(masked_key, settings, placement.library)
+    key = digest(masked_key, settings, placement.library, words_version)
 
     def compute() -> dict[str, Any]:
         require_memory(4 * corpus.posts.nbytes, "splitting the text", "use fewer authors")
@@ -44,7 +45,11 @@ def tokenize(
             text = split_with_arrow(corpus.posts)
         text = mask_chunks(text, settings.mask, settings.mask_trait_words, version)
         words = split_words(
-            text.chunks, lowercase=settings.lowercase, stem=settings.stem, stop_words=settings.remove_stop_words
+            text.chunks,
+            lowercase=settings.lowercase,
+            stem=settings.stem,
+            stop_words=settings.remove_stop_words,
+            version=words_version,
         )
         return {
             "chunks": text.chunks,
@@ -57,6 +62,8 @@ def tokenize(
 
     def make() -> Tokens:
         arrays = cache.on_disk("tokens", key, compute) if is_stored else compute()
-        return Tokens(key, masked_key, post_offsets=corpus.post_offsets, cache=cache, **arrays)
+        return Tokens(
+            key, masked_key, post_offsets=corpus.post_offsets, cache=cache, words_version=words_version, **arrays
+        )
 
     return cache.in_memory("tokens", key, make, keep=2)

@@ -33,8 +33,9 @@ def export(spec: Spec, path: Path, cache: Cache) -> str:
     inputs = prepare(spec, cache)
     corpus, posts = inputs.corpus, inputs.tokens.masked_posts().to_pylist()
     mark, folds = fingerprint(corpus, spec.text, inputs.split.folds), fold_names(inputs.split, len(corpus))
+    ids = corpus.user_ids or range(len(corpus))
     rows = [
-        {"id": author, "fold": folds[author], "fingerprint": mark, "posts": list(filter(None, posts[start:end]))}
+        {"id": ids[author], "fold": folds[author], "fingerprint": mark, "posts": list(filter(None, posts[start:end]))}
         for author, (start, end) in enumerate(pairwise(corpus.post_offsets))
         if folds[author] is not None
     ]
@@ -44,5 +45,7 @@ def export(spec: Spec, path: Path, cache: Cache) -> str:
         else:
             writer = csv.DictWriter(file, list(rows[0]))
             writer.writeheader()
-            writer.writerows(row | {"posts": spreadsheet_cell(SEPARATOR.join(row["posts"]))} for row in rows)
+            for row in rows:
+                cells = {"id": str(row["id"]), "posts": SEPARATOR.join(row["posts"])}
+                writer.writerow(row | {name: spreadsheet_cell(cell) for name, cell in cells.items()})
     return f"{len(rows):,} {corpus.unit}"

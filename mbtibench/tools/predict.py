@@ -27,7 +27,8 @@ def predict(run: Record, corpus: Corpus, trust_code: bool = False) -> list[dict[
     An author whom the run held out gets the model of that fold. Anyone else gets the mean of the folds' models.
     """
     predictor = run.predictor or _load(run, trust_code)
-    tokens = tokenize(corpus, predictor.text, Cache(), version=predictor.mask_version, is_stored=False)
+    mask, splitting = predictor.mask_version, predictor.words_version
+    tokens = tokenize(corpus, predictor.text, Cache(), version=mask, words_version=splitting, is_stored=False)
     predictor = predictor.reading(tokens)
     has_words = np.diff(tokens.word_counts.indptr) > 0
     if not has_words.any():

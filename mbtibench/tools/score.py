@@ -14,7 +14,7 @@ from mbtibench.records.identity import Identity
 from mbtibench.records.record import Record
 from mbtibench.runner import provenance
 from mbtibench.runner.evaluate import enter_scores
-from mbtibench.runner.folds import read_ids
+from mbtibench.runner.folds import id_column, read_ids
 from mbtibench.runner.inputs import Inputs, prepare
 from mbtibench.runner.job import Job
 from mbtibench.runner.workspace import Workspace
@@ -44,9 +44,11 @@ class ScoreJob(Job):
     def perform(self, workspace: Workspace, identity: Identity) -> Record:
         """Read the file and score it."""
         inputs = prepare(self.spec, workspace.cache, self.corpus)
-        table = read_table(
-            self.path, lambda cells: "id" in cells and len(cells) > 1, "an id column and the predictions"
-        )
+
+        def is_header(cells: list[str]) -> bool:
+            return bool(id_column(cells, inputs.corpus)) and len(cells) > 1
+
+        table = read_table(self.path, is_header, "an id column and the predictions")
         export = _answered_export(table, inputs)
         config, version = self._config(export), export.mask_version or MASK_VERSION
         identity = replace(Identity.from_config(config, version), files=identity.files, code=provenance.code())
@@ -67,7 +69,7 @@ class ScoreJob(Job):
     def _predictions(self, table: Table, export: Export, inputs: Inputs) -> Predictions:
         corpus, is_tested = inputs.corpus, inputs.split.held_out_by[export.authors] >= 0
         try:
-            ids = export.authors[read_ids(table, np.flatnonzero(is_tested))]
+            ids = export.authors[read_ids(table, np.flatnonzero(is_tested), corpus)]
         except UserError as error:
             raise UserError(f"{error}. Expected are the test authors of protocol={self.spec.protocol.name}") from None
         predictions = Predictions.empty(corpus.labels)

@@ -122,7 +122,7 @@ def test_brackets_in_a_post_and_a_shortened_list():
         (("gender", "cEXT", "is_premium", "cNEU"), ["cext", "cneu"]),
         (("O", "C", "E", "A", "N", "student"), list("ocean")),
         (("a", "b", "c", "Sex"), list("abc")),
-        (("openness_score", "verified"), None),
+        (("openness_score", "verified"), []),
         (("Extraversion", "Stability", "Intellect", "open_to_contact"), ["extraversion", "stability", "intellect"]),
         (("gender",), None),
     ],
@@ -133,7 +133,7 @@ def test_which_binary_columns_are_traits(tmp_path, columns, traits):
         [f"post {n}", *(random.random() if "score" in c else random.integers(2) for c in columns)] for n in range(40)
     ]
     path = write_csv(tmp_path / "a.csv", [("text", *columns), *rows])
-    if traits:
+    if traits is not None:
         assert [trait.name for trait in mbtibench.load(path).traits] == traits
     else:
         with pytest.raises(UserError, match=r"data.trait_columns"):

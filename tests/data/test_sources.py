@@ -59,6 +59,10 @@ WRITERS = {
     "lists.csv": lambda p: write_csv(
         p, [("MBTI Result", "text", "paid"), *((c, t, len(c + t[0]) % 2) for c, t in AUTHORS)]
     ),
+    "columns.json": FRAME.to_json,
+    "indented.json": lambda p: FRAME.set_axis([12, 3, 7]).to_json(p, indent=2),
+    "index.json": lambda p: FRAME.to_json(p, orient="index"),
+    "speakers.csv": lambda p: write_csv(p, [("Speaker", "utterance", "label"), *PER_POST]),
     "a.parquet": FRAME.to_parquet,
     "a.xlsx": lambda p: FRAME.assign(posts=" " + FRAME.posts).to_excel(p, startrow=2),
 }
@@ -101,14 +105,14 @@ def test_any_text_survives_a_csv(tmp_path_factory, texts):
         ("a.json", '[{"type": "INFP", "text": "hi"}', "not valid JSON"),
         ("a.json", "[]", "is empty"),
         ("a.csv", "type,text,post_1,post_2\nINFP,hi,ho,he\n", "post_N.*data.text_column"),
-        ("a.json", '{"type": {"0": "INFP"}, "posts": {"0": "hi"}}', "orient"),
+        ("a.json", '{"type": {"0": "INFP"}, "words": {"0": "hi"}}', "text column"),
         ("a.json", '[{"type": "INFP", "posts": [{"said": "hi"}]}]', "fields.*said"),
         ("a.csv", f"type,post,{','.join(f'post_{n}' for n in range(20))}\nINFP{',hi' * 21}\n", "data.text_column"),
         ("a.tsv", 'type\tposts\nINFP\t"hi, he said\nINTJ\the is 6 foot 2"\n', "row 2: a stray quotation mark"),
         pytest.param(
             "a.csv", "nick,type,text\n" + "a,INFP,hi\nb,INFP,ho\nc,INTJ,he\n" * 6, "'nick'.*author_column", id="nick"
         ),
-        ("a.csv", "text,cOPN,cEXT\na,y,y\nb,n,n\nc,,y\n", "row 4.*must be no or yes"),
+        ("a.csv", "text,cOPN\n" + "a,y\nb,n\n" * 5 + "c,u\n", "row 12.*must be no or yes"),
         ("a.zip", "no archive", "damaged"),
         ("a.csv.gz", "no archive", "damaged"),
         ("a.parquet", "no table", "damaged"),

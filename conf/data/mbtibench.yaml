@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - override /protocol: tenfold
+
+data:
+  name: mbtibench  # data.path: mbtibench.jsonl, or its folder
+  id_column: id

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /protocol: holdout
+
+data:
+  name: pan15  # data.path: one language's training folder; data.test_path: its test folder

@@ -1,0 +1,48 @@
+"""Reads continuous traits."""
+
+import math
+
+import numpy as np
+
+from mbtibench.data.files import Table, is_missing
+
+MISSING_CODES = (-9, 9, -77, 77, -88, 88, -98, 98, -99, 99, -999, 999, -9999, 9999)  # as survey software writes them
+FEWEST_FOR_A_RANGE = 10
+
+
+def number(cell: str) -> float:
+    """With a decimal point or comma: no label is large enough for a thousands mark. NaN for anything else."""
+    try:
+        value = float(cell.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) and "_" not in cell else math.nan
+
+
+def holds_numbers(cells: list[str]) -> bool:
+    """Mostly. A stray cell must not hide the column: reading it then names the row."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    return sum(not math.isnan(number(cell)) for cell in present) > len(present) / 2
+
+
+def read_scores(table: Table, column: str) -> np.ndarray:
+    """One trait's scores, NaN where they are missing. Any other cell is an error that names its row."""
+    cells = table.texts(column)
+    scores = np.array([number(cell) for cell in cells])
+    for row in np.flatnonzero(np.isnan(scores)).tolist():
+        if not is_missing(cells[row]):
+            raise table.error(row, f"{cells[row][:40]!r} in column {column!r} must be a number, or empty")
+    for row in np.flatnonzero(_codes_for_missing(scores)).tolist():
+        raise table.error(
+            row, f"{cells[row]!r} in column {column!r} is far off the scale; if it stands for no answer, leave it empty"
+        )
+    return scores
+
+
+def _codes_for_missing(scores: np.ndarray) -> np.ndarray:
+    """Which scores are a usual code, and further from all others than those are from each other."""
+    is_code = np.isin(scores, MISSING_CODES)
+    others = scores[~is_code & ~np.isnan(scores)]
+    if len(others) < FEWEST_FOR_A_RANGE or not (spread := np.ptp(others)):
+        return np.zeros(len(scores), bool)
+    return is_code & ((scores < others.min() - spread) | (scores > others.max() + spread))
