@@ -1,9 +1,11 @@
 """Synthetic files in PANDORA's layout: reading beside pandas, a whole logistic run, and a second one."""
 
+import time
 from functools import partial
 
 from benchmarks import pandora_files, table
 from benchmarks.harness import Finished, Setup, Timing, command, measure, python, timed
+from mbtibench.core.files import SETTLE_SECONDS
 from mbtibench.records import store
 
 MAX_POSTS = 100
@@ -15,11 +17,14 @@ def run(setup: Setup) -> None:
     table.header()
     folder, size = setup.new_folder(), QUICK_BYTES if setup.quick else pandora_files.FULL_BYTES
     pandora_files.write(folder, size, setup.seed)
+    time.sleep(SETTLE_SECONDS)  # or the reader would wait to be sure that the file is finished
     label = f"{size / 1e9:.2f} GB, synthetic"
 
     sides = [partial(python, "-m", "benchmarks.read_once", side, folder, MAX_POSTS) for side in ("ours", "pandas")]
     ours, theirs = measure(*sides, turns=1 if setup.quick else 3)
-    check = table.agree(ours.value.output == theirs.value.output, "same comments")
+    for side in (ours, theirs):  # without the time that the digest took
+        side.seconds = [float(finished.output.split()[-2]) for finished in side.values]
+    check = table.agree(ours.value.output.split()[-1] == theirs.value.output.split()[-1], "same comments")
     target = None if setup.quick else 2  # on a small file, starting Python is much of the time
     table.versus(f"first {MAX_POSTS} comments", label, ours, "pandas, group-by", theirs, target, check)
 

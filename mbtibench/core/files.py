@@ -18,6 +18,7 @@ from typing import Any
 
 import psutil
 
+SETTLE_SECONDS = 2
 PACKAGE = Path(__file__).resolve().parents[1]
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"  # a wheel, or a checkout
 
@@ -38,7 +39,7 @@ def path_digest(path: Path, pattern: str = "*") -> str:
 def file_version(path: Path) -> tuple[int, ...] | None:
     """Changes whenever a file is written. None for a new file, which could change within one tick of its clock."""
     status = path.stat()
-    is_settled = time.time() - status.st_ctime > 2
+    is_settled = time.time() - status.st_ctime > SETTLE_SECONDS
     return (status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns) if is_settled else None
 
 

@@ -1,6 +1,6 @@
 """Threads, for work that releases the GIL."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
@@ -19,6 +19,15 @@ def threads() -> int:
 def in_turn(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`in_threads` without the threads, for work that they would not speed up."""
     return list(map(function, items))
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, none of them None. A thread fetches the next while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T], stopped: Event | None = None) -> list[R]:

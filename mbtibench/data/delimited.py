@@ -25,7 +25,7 @@ def read_rows(text: io.TextIOWrapper, delimiter: str, name: str) -> Iterator[tup
             for position in (position for position, cell in enumerate(row) if "\n" in cell or "\r" in cell):
                 swallowed = _swallowed_rows(row, position, delimiter)
                 if swallowed > 1:
-                    raise _stray_quote(name, number)
+                    raise stray_quote(f"{name}, row {number}")
                 if swallowed:
                     doubtful_row = doubtful_row or number
                 else:
@@ -38,7 +38,14 @@ def read_rows(text: io.TextIOWrapper, delimiter: str, name: str) -> Iterator[tup
         ) from None
     # Where other posts have line breaks too, one line that reads like a row is chance.
     if doubtful_row and not has_line_breaks:
-        raise _stray_quote(name, doubtful_row)
+        raise stray_quote(f"{name}, row {doubtful_row}")
+
+
+def joins_tabbed_rows(cell: str, position: int, width: int) -> bool:
+    """Whether a cell of a tab-separated file, judged without the rest of its row, has swallowed several rows."""
+    row = ["another cell"] * width
+    row[position] = cell
+    return _swallowed_rows(row, position, "\t") > 1
 
 
 def _swallowed_rows(row: list[str], position: int, delimiter: str) -> int:
@@ -67,8 +74,9 @@ def _shape(cell: str) -> str | None:
     return match.lastgroup if match else None
 
 
-def _stray_quote(name: str, row: int) -> UserError:
+def stray_quote(place: str) -> UserError:
+    """The error for a quotation mark that has swallowed rows."""
     return UserError(
-        f"{name}, row {row}: a stray quotation mark joins several rows; remove it, or save the file again from a "
+        f"{place}: a stray quotation mark joins several rows; remove it, or save the file again from a "
         "spreadsheet or as JSON Lines"
     )

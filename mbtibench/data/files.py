@@ -15,9 +15,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from mbtibench.backend.meters import free_memory, require_memory
-from mbtibench.core.cache import Cache
 from mbtibench.core.errors import UserError
-from mbtibench.core.files import digest, file_version, path_digest
 from mbtibench.core.settings import flatten
 from mbtibench.data.delimited import read_rows
 from mbtibench.data.encoding import open_text
@@ -26,7 +24,6 @@ from mbtibench.data.json_rows import Records, json_readings
 MAX_BYTES = 4_000_000_000  # after unpacking; Kaggle's file has 63 million
 MEMORY_PER_BYTE = 6
 HEADER_SEARCH_ROWS = 50
-DIGEST_STORED_FROM_BYTES = 100_000_000
 PARQUET, SPREADSHEETS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".jsonl", ".ndjson", ".json")
 DELIMITERS = ",;\t|"
@@ -89,15 +86,6 @@ def existing_file(path: str | Path) -> Path:
 def read_text(path: Path) -> str:
     """A whole text file, in whatever encoding it has."""
     return open_text(path.read_bytes(), path.name).read()
-
-
-def file_digest(file: Path) -> str:
-    """A file's SHA-256. That of a large one is kept in the cache folder until the file changes."""
-    version = file_version(file)
-    if version is None or file.stat().st_size < DIGEST_STORED_FROM_BYTES:
-        return path_digest(file)
-    stored = Cache().on_disk("digests", digest(file.resolve(), version), lambda: {"sha256": path_digest(file)})
-    return str(stored["sha256"])
 
 
 def read_table(

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from mbtibench.backend.meters import require_memory
-from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, positions_in, string_array
 from mbtibench.data.ids import name_key
 
 NOBODY = -1
+MOST_SPELLINGS = 100_000  # to remember: Arrow hashes them anew for each batch
 ToPosts = Callable[[pa.Array], tuple[pa.LargeStringArray, np.ndarray]]  # the posts in some cells, and how many each has
 
 
@@ -25,7 +26,7 @@ class Roll:
     def __init__(self, names: Sequence[str], decoded: Callable[[pa.Array], pa.Array]) -> None:
         self.names, self._decoded = names, decoded
         self._places = {name_key(name): place for place, name in enumerate(names)}
-        self._by_spelling: dict[str, int] = {}
+        self._spellings, self._places_of_spellings = pa.nulls(0), np.array([NOBODY], np.int32)
         self._appeared: dict[int, None] = {}
         self.strangers: set[str] = set()
 
@@ -35,19 +36,28 @@ class Roll:
 
     def owners(self, authors: pa.Array) -> np.ndarray:
         """The place of each row's author."""
-        encoded = authors.dictionary_encode()
-        spellings = self._decoded(encoded.dictionary).to_pylist()
-        for spelling in [spelling for spelling in spellings if spelling not in self._by_spelling]:
-            self._meet(spelling)
-        return np.array([self._by_spelling[spelling] for spelling in spellings], np.int32)[as_numpy(encoded.indices)]
+        # Arrow finds the names that earlier batches had, and Python sees only the new ones.
+        spellings = self._spellings.cast(authors.type)
+        positions = positions_in(authors, spellings, missing=-1)
+        owners, is_new = self._places_of_spellings[positions], positions < 0
+        if not is_new.any():
+            return owners
+        new = authors.filter(as_arrow(is_new)).dictionary_encode()
+        places = np.array(list(map(self._meet, self._decoded(new.dictionary).to_pylist())), np.int32)
+        owners[is_new] = places[as_numpy(new.indices)]
+        if len(spellings) < MOST_SPELLINGS:
+            self._spellings = pa.concat_arrays([new.dictionary, spellings])
+            self._places_of_spellings = np.concatenate([places, self._places_of_spellings])
+        return owners
 
-    def _meet(self, spelling: str) -> None:
+    def _meet(self, spelling: str) -> int:
         key = name_key(spelling.strip())
-        place = self._by_spelling[spelling] = self._places.get(key, NOBODY)
+        place = self._places.get(key, NOBODY)
         if place == NOBODY:
             self.strangers.add(key)
         else:
             self._appeared[place] = None
+        return place
 
 
 def ranks(owners: np.ndarray) -> np.ndarray:

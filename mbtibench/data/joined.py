@@ -12,8 +12,8 @@ from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import code_digest, digest
-from mbtibench.data import authors, ids, labelling, posts
-from mbtibench.data.files import DELIMITERS, Table, column_key, file_digest, read_table
+from mbtibench.data import authors, ids, labelling, posts, stamps
+from mbtibench.data.files import DELIMITERS, Table, column_key, read_table
 from mbtibench.data.gather import Batch, Roll, ToPosts, gather
 from mbtibench.data.post_rows import PostRows
 from mbtibench.spec.schema import DataSettings
@@ -58,29 +58,31 @@ def join(
     to_posts: ToPosts = posts.split_cells,
 ) -> Corpus:
     """The people who have both labels and rows, in the order of their first rows. The notes count the others."""
-    people = labelling.only_labelled(people)
-    names, source = people.author_names or [], rows.path.resolve().name if rows.path.is_dir() else rows.path.name
+    listed, people = people.author_names or [], labelling.only_labelled(people)
+    names = people.author_names or []
+    source = rows.path.resolve().name if rows.path.is_dir() else rows.path.name
 
     def read() -> dict[str, Any]:
         roll = Roll(names, rows.decoded)
         found, offsets = gather(
             batches(rows, roll), roll, lambda cells: to_posts(rows.decoded(cells)), settings.max_posts
         )
+        roll.strangers -= set(map(ids.name_key, listed))  # those without a label have been counted
         _refuse_mismatch(roll, f"{source} and {people.name}")
         counts = {"strangers": len(roll.strangers - {""}), "has_nameless": "" in roll.strangers}
         return {"posts": found, "offsets": offsets, "authors": roll.appeared, **counts}
 
     if rows.streamed_columns:
         how = settings.name, settings.encoding, settings.max_posts, settings.comments, rows.streamed_columns
-        arrays = cache.on_disk("posts", digest(file_digest(rows.path), names, how, code_digest("data")), read)
+        arrays = cache.on_disk("posts", digest(stamps.stamp(rows.path), listed, names, how, code_digest("data")), read)
     else:
         arrays = read()
     if not len(arrays["posts"]):
         raise UserError(f"{source}: the corpus is empty, since no author with a label has any text")
 
     notes = list(rows.notes)
-    if (strangers := int(arrays["strangers"])) and people.name != source:
-        notes.append(f"authors in {source} with no label in {people.name}, left out: {strangers}")
+    if strangers := int(arrays["strangers"]):
+        notes.append(f"authors in {source} who are not in {people.name}, left out: {strangers}")
     if absent := len(people) - len(arrays["authors"]):
         notes.append(f"authors in {people.name} who are not in {source}, left out: {absent}")
     if arrays["has_nameless"]:
@@ -99,6 +101,6 @@ def _refuse_mismatch(roll: Roll, files: str) -> None:
         )
     if not len(roll.appeared):
         raise UserError(
-            f"{files} have no author in common: they name {sorted(roll.strangers)[:3]} and {absent[:3]}; "
+            f"{files} have no labelled author in common: they name {sorted(roll.strangers)[:3]} and {absent[:3]}; "
             "data.author_column names the column to join on"
         )

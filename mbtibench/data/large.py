@@ -10,7 +10,7 @@ from mbtibench.core.arrays import as_arrow, as_numpy
 from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.files import code_digest, digest
-from mbtibench.data import authors, files, joined, labelling, posts, stream
+from mbtibench.data import authors, files, joined, labelling, posts, stamps, stream
 from mbtibench.data.files import Table
 from mbtibench.data.post_rows import PostRows, header_with_text
 from mbtibench.data.stream import Stream
@@ -52,7 +52,7 @@ def _distinct_rows(source: Stream, columns: list[str], cache: Cache) -> Table:
         texts = {name: source.decoded(rows[name].combine_chunks()) for name in names}
         return texts | {"rows": as_numpy(rows["row"].combine_chunks())}
 
-    key = digest(files.file_digest(source.file), columns, source.codec, code_digest("data"))
+    key = digest(stamps.stamp(source.file), columns, source.codec, code_digest("data"))
     arrays = cache.on_disk("posts", key, read)
     cells = zip(*(arrays[name].to_pylist() for name in names), strict=True)
     rows = zip(arrays["rows"].tolist(), map(list, cells), strict=True)

@@ -13,8 +13,8 @@ from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.traits import AXES
-from mbtibench.data import authors, joined, labelling, labels, large, post_rows
-from mbtibench.data.files import Table, column_key, existing_file, file_digest, read_table
+from mbtibench.data import authors, joined, labelling, labels, large, post_rows, stamps
+from mbtibench.data.files import Table, column_key, existing_file, read_table
 from mbtibench.data.post_rows import PostRows
 from mbtibench.data.posts import split_posts, text_columns, unlabelled
 from mbtibench.spec.schema import DataSettings
@@ -56,7 +56,7 @@ def read_path(path: str | Path, settings: DataSettings, cache: Cache, *, labelle
     else:
         table = read_table(file, *post_rows.header_with_text(settings, 1 + labelled), settings.encoding)
         reading = from_table(table, settings, labelled=labelled)
-    return reading._replace(corpus=replace(reading.corpus, file_sha256=file_digest(file)))
+    return reading._replace(corpus=replace(reading.corpus, file_sha256=stamps.sha256(file)))
 
 
 def from_table(table: Table, settings: DataSettings, *, labelled: bool = True) -> Reading:
@@ -102,7 +102,9 @@ def from_texts(
 
     None or NaN stands for a missing label. An author who has none at all is left out.
     """
-    by_trait = {} if scores is None else {column_key(name): cells for name, cells in dict(scores).items()}
+    if scores is not None and not hasattr(scores, "items"):
+        raise UserError('pass the scores by trait, as in scores={"openness": [3.5, 4.0]}')
+    by_trait = {} if scores is None else {column_key(name): cells for name, cells in scores.items()}
     given: list[Any] = [texts, *(cells for cells in (types, ids) if cells is not None), *by_trait.values()]
     if not all(
         hasattr(cells, "__len__") and not isinstance(cells, str) and len(cells) == len(texts) > 0 for cells in given

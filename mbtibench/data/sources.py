@@ -1,6 +1,7 @@
 """Gets the corpus that the `data` settings name."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from mbtibench.core.cache import Cache, private_folder
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import atomic_file, digest
-from mbtibench.data import named
-from mbtibench.data.files import existing_file, file_digest
+from mbtibench.data import named, stamps
+from mbtibench.data.files import existing_file
 from mbtibench.data.layout import Reading, read_path
 from mbtibench.data.post_rows import files_in
 from mbtibench.data.synthetic import generate
@@ -33,7 +34,7 @@ def data_files(settings: DataSettings) -> list[Path]:
 def data_digest(settings: DataSettings) -> str:
     """Changes with any byte of the data, and needs no parsing."""
     without_paths = replace(settings, path=None, test_path=None, labels_path=None)
-    return digest(without_paths, bool(settings.test_path), list(map(_digest, data_files(settings))))
+    return digest(without_paths, bool(settings.test_path), _each_file(stamps.sha256, settings))
 
 
 def load(settings: DataSettings, cache: Cache) -> Corpus:
@@ -47,7 +48,7 @@ def load(settings: DataSettings, cache: Cache) -> Corpus:
         usual_name = settings.name if settings.name in NAMED_CORPORA else corpus.name
         return replace(corpus, name=settings.title or usual_name)
 
-    return cache.in_memory("corpus", digest(settings, data_digest(settings)), read, keep=1)
+    return cache.in_memory("corpus", digest(settings, _each_file(stamps.stamp, settings)), read, keep=1)
 
 
 def _read(settings: DataSettings, path: str | None, cache: Cache) -> Reading:
@@ -65,11 +66,13 @@ def _file_or_folder(path: str) -> Path:
     return folder if path and folder.is_dir() else existing_file(path)
 
 
-def _digest(path: Path) -> str:
-    """Of a folder, only the files that are read count: it may hold the runs too."""
-    if not path.is_dir():
-        return file_digest(path)
-    return digest([(file.name, file_digest(file)) for suffix in (".txt", ".xml") for file in files_in(path, suffix)])
+def _each_file(identify: Callable[[Path], str], settings: DataSettings) -> list[object]:
+    """Of a folder, only the files that may be read count: it may hold the runs too."""
+
+    def of_folder(folder: Path) -> dict[str, str]:
+        return {file.name: identify(file) for suffix in (".txt", ".xml") for file in files_in(folder, suffix)}
+
+    return [of_folder(path) if path.is_dir() else identify(path) for path in data_files(settings)]
 
 
 def _kaggle_file() -> Path:

@@ -1,6 +1,7 @@
 """Reads some columns of a file of separated cells block by block, with Arrow, so that its size does not matter."""
 
 import gzip
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -8,18 +9,20 @@ from pathlib import Path
 from typing import IO, cast
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from mbtibench.core.errors import UserError
+from mbtibench.core.parallel import one_ahead
 from mbtibench.data import files
-from mbtibench.data.delimited import read_rows
+from mbtibench.data.delimited import joins_tabbed_rows, read_rows, stray_quote
 from mbtibench.data.encoding import as_stream, codec_of
 from mbtibench.data.files import IsHeader, Table
 
 STREAMED_FROM_BYTES = 32_000_000
-BLOCK_BYTES = 4_000_000  # the longest row, too. Arrow reads some thirty blocks ahead
+BLOCK_BYTES = 8_000_000  # the longest row, too. Arrow reads some thirty blocks ahead
 SAMPLE_BYTES = 4_000_000  # for the encoding
-HEAD_ROWS = 2_000
+HEAD_ROWS, TAIL_BYTES = 2_000, 4096
 
 
 def is_worth_streaming(file: Path) -> bool:
@@ -72,14 +75,21 @@ class Stream:
         )
         parsing = csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_uneven_row)
         converting = csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.binary()))
-        packing = "gzip" if self.file.suffix.lower() == ".gz" else None
+        packing, last_cell = "gzip" if self.file.suffix.lower() == ".gz" else None, b""
         try:
             with csv.open_csv(pa.input_stream(self.file, packing), reading, parsing, converting) as reader:
-                yield from (batch.columns for batch in reader)
+                for batch in one_ahead(iter(reader)):
+                    if delimiter == "\t":  # such files are often written with no quoting at all
+                        self._refuse_stray_quotes(batch)
+                    if len(batch) and names[-1] in wanted:
+                        last_cell = batch[names[-1]][-1].as_py()
+                    yield batch.columns
         except UnicodeError:
             raise _undecodable(self.file, self.codec) from None
         except (pa.ArrowException, OSError) as error:
             raise self._unreadable(uneven, error) from None
+        if b"\n" in last_cell and not self._ends_with_a_quote():  # to Arrow, the file's end closes a cell
+            raise UserError(f"{self.file.name}: a quoted cell is not closed before the end; is the file cut short?")
 
     def decoded(self, cells: pa.Array) -> pa.LargeStringArray:
         """Bytes from `batches` as text."""
@@ -87,6 +97,17 @@ class Stream:
             return cells.cast(pa.large_string())
         except pa.ArrowInvalid:
             raise _undecodable(self.file, self.codec) from None
+
+    def _ends_with_a_quote(self) -> bool:
+        with _opened(self.file) as data:
+            data.seek(max(0, data.seek(0, os.SEEK_END) - TAIL_BYTES))
+            return data.read().rstrip(b"\r\n\0 " + files.DELIMITERS.encode()).endswith(b'"')
+
+    def _refuse_stray_quotes(self, batch: pa.RecordBatch) -> None:
+        for position, cells in zip(map(int, batch.column_names), batch.columns, strict=True):
+            for cell in cells.filter(pc.match_substring_regex(cells, "\n.*\t")).to_pylist():
+                if joins_tabbed_rows(text := cell.decode(errors="replace"), position, len(self.header.cells)):
+                    raise stray_quote(f"{self.file.name}, at {text[:40]!r}")
 
     def _unreadable(self, uneven: list[csv.InvalidRow], error: Exception) -> UserError:
         name = self.file.name

@@ -50,6 +50,8 @@ def from_keywords(**keywords: Any) -> Config:
             if settings["name"] not in options(group):
                 raise _no_such_option(group, settings["name"])
             choices.append(f"{group}={literal(settings['name'])}")
+            if group in ("data", "protocol"):  # their `name` is a kind, which several files may share
+                given[group] = {key: value for key, value in settings.items() if key != "name"}
     with explained(choices):
         defaults = _composed(tuple(choices), _users_files())
         for key in given.keys() - defaults.keys() - set(GROUPS):
@@ -115,6 +117,11 @@ def explained(overrides: Sequence[str]) -> Iterator[None]:
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):
             raise UserError(f"{unknown[1]} is not a setting; choose from {_near(unknown[1], overrides)}") from None
+        if misplaced := re.match(r"In '([^']+)': Could not override '\w+@", str(error)):
+            raise UserError(
+                f"{misplaced[1]}.yaml overrides another group, so its first line must be `# @package _global_`, "
+                "and its own settings go under their group's name"
+            ) from None
         raise UserError(str(error).strip() or str(error.__cause__)) from None
 
 

@@ -75,6 +75,25 @@ def test_a_liwc_dictionary_with_wildcards_and_shared_words(tmp_path, encoding):
     assert counts.toarray().tolist() == [[2, 2, 1], [1, 1, 0]]
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.dic", "%\n1\tSocial life\n2\tSocial media (Apps and Sites)\n%\nchat*\t1\t2\n朋友\t1\n朋友圈\t2\n"),
+        ("a.dicx", "DicTerm,Social life,Social media,Phrases\nChat*,X,x,\n朋友,1,0,\n朋友圈,,1,\nkind of,,,X\n"),
+    ],
+)
+def test_categories_of_several_words_in_either_format_and_any_script(tmp_path, name, content):
+    (tmp_path / name).write_text(content, "utf-8")
+    bag, counts, _ = fitted(["kind of chatty", "我的朋友和朋友看朋友圈"], [0, 1], name="lexicon", path=tmp_path / name)
+    assert (bag.names(), counts.toarray().tolist()) == (["Social life", "Social media"], [[1, 1], [2, 1]])
+
+
+def test_a_weight_in_a_dictionary_is_refused(tmp_path):
+    (tmp_path / "a.dicx").write_text("DicTerm,Joy\nglad,X\nfine,0.4\n")
+    with pytest.raises(UserError, match=r"row 3: '0.4'.*must be X"):
+        fitted(["glad"], [0], name="lexicon", path=tmp_path / "a.dicx")
+
+
 def test_the_default_lexicon_agrees_with_empath():
     from empath import Empath
 

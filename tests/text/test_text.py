@@ -96,14 +96,14 @@ def test_addresses_go_in_any_script_and_without_a_scheme(address, level):
 
 
 def test_an_address_ends_where_text_without_spaces_goes_on():
-    assert words_of(["请联系sam@qq.com谢谢 @sam你好 @张三：再见"]) == [["请联系", "谢谢", "你好", "再见"]]
-    assert words_of(["见a.com/b谢谢大家 今天@王小明一起去公园玩了很开心"]) == [
-        ["见", "谢谢大家", "今天", "一起去公园玩了很开心"]
-    ]
+    assert words_of(["请联系sam@qq.com谢谢 @sam你好 @张三：再见"]) == words_of(["请联系 谢谢 你好 再见"])
+    assert words_of(["见a.com/b谢谢大家 今天@王小明一起去公园玩了很开心"]) == words_of(
+        ["见 谢谢大家 今天 一起去公园玩了很开心"]
+    )
 
 
 def test_other_scripts_survive():
-    assert words_of(["Привет, мир! नमस्ते 我是INFP型 Café"]) == [["привет", "мир", "नमस्ते", "我是", "型", "café"]]
+    assert words_of(["Привет, мир! नमस्ते 我INFP型 Café"]) == [["привет", "мир", "नमस्ते", "我", "型", "café"]]
 
 
 def test_accents_spaces_and_apostrophes_may_be_saved_either_way():
@@ -123,8 +123,19 @@ def test_case_stop_words_and_stems():
 @given(st.lists(awkward_text, min_size=1, max_size=4))
 def test_words_equal_a_character_by_character_reference(texts):
     def reference(text):
-        runs = groupby(text.lower().replace("’", "'"), lambda c: c == "'" or unicodedata.category(c)[0] in "LMN")
-        return [word for inside, run in runs if inside and (word := "".join(run).strip("'"))]
+        words = []
+        for kind, run in groupby(text.lower().replace("’", "'"), kind_of):
+            letters = "".join(run)
+            if kind == "han":
+                words += [letters[i : i + n] for i in range(len(letters)) for n in (1, 2) if i + n <= len(letters)]
+            elif kind == "word" and letters.strip("'"):
+                words.append(letters.strip("'"))
+        return words
+
+    def kind_of(character):
+        if unicodedata.name(character, "").startswith("CJK UNIFIED"):
+            return "han"
+        return "word" if character == "'" or unicodedata.category(character)[0] in "LMN" else None
 
     assert words_of(texts, mask="none") == [reference(text) for text in texts]
 
