@@ -24,7 +24,7 @@ WORKSPACE = Workspace()  # calls share it, as the jobs of a sweep share their wo
 
 
 def load(path: str | Path, **settings: Any) -> Corpus:
-    """Read a file. Keywords are the `data` settings, such as `text_column`."""
+    """Read a file or a folder. Keywords are the `data` settings, such as `labels_path` or `name="pandora"`."""
     return sources.load(spec_of(data={"path": path, **settings}).data, WORKSPACE.cache)
 
 

@@ -27,7 +27,8 @@ mbtibench: which model predicts personality type from text, how well really, and
   mbtibench predict RUN_DIR FILE       or --text "..."
   mbtibench doctor                     which device and library each stage would use, and why
 
-  data.path=FILE                       any corpus; without it, data picks one
+  data.path=FILE                       any corpus, or your copy of the one that data names
+  data.labels_path=FILE                labels for a file of posts, or for a folder with a .txt per author
 {groups}
   text.mask                            strict, published, none
   device                               auto, cpu, cuda

@@ -7,6 +7,7 @@ import numpy as np
 
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
+from mbtibench.core.privacy import without_quotations
 from mbtibench.core.traits import AXES, LOW_HIGH, MISSING, Trait
 from mbtibench.data import labels, scores, trait_names
 from mbtibench.data.files import Table, is_missing
@@ -19,15 +20,26 @@ MAX_TRAITS = 64
 def with_labels(rows: Corpus, table: Table, settings: DataSettings, taken: Collection[str | None]) -> Corpus:
     """The table's rows with their labels and scores. `taken` are the columns that hold something else."""
     if settings.trait_columns:
-        named = [labels.named_column(table, name, "data.trait_columns") for name in settings.trait_columns]
-        _refuse_too_many(table, named)
-        scored = [name for name in named if _holds_scores(table.texts(name), fewest_values=3)]
-        binary = labels.read_traits(table, [name for name in named if name not in scored])
-        return with_scores(_with_binary(rows, table, binary), table, scored)
+        rows = _with_named_traits(rows, table, settings.trait_columns)
+    else:
+        rows = _with_found_traits(rows, table, settings.type_column, taken)
+    if rows.score_traits and (rows.labels[-1] == MISSING).all():
+        scores.refuse_summary_row(table)
+    return rows
 
+
+def _with_named_traits(rows: Corpus, table: Table, names: Collection[str]) -> Corpus:
+    named = [labels.named_column(table, name, "data.trait_columns") for name in names]
+    _refuse_too_many(table, named)
+    scored = [name for name in named if _holds_scores(table.texts(name), fewest_values=3)]
+    binary = labels.read_traits(table, [name for name in named if name not in scored])
+    return with_scores(_with_binary(rows, table, binary), table, scored)
+
+
+def _with_found_traits(rows: Corpus, table: Table, type_column: str | None, taken: Collection[str | None]) -> Corpus:
     free = [name for name in table.columns if name not in taken]
     scored = [name for name in trait_names.score_columns(free) if _holds_scores(table.texts(name), fewest_values=1)]
-    rows = _with_binary(rows, table, _find_labels(table, settings.type_column, free, scored))
+    rows = _with_binary(rows, table, _find_labels(table, type_column, free, scored))
     try:
         if doubtful := trait_names.of_one_trait(scored):
             raise UserError(
@@ -35,11 +47,11 @@ def with_labels(rows: Corpus, table: Table, settings: DataSettings, taken: Colle
                 "name those to predict in data.trait_columns"
             )
         rows = with_scores(rows, table, scored)
-    except UserError:
+    except UserError as error:
         if not rows.traits:
             raise
         # They may be no concern of someone who came for the labels.
-        rows = rows.noting(f"not read as scores: {', '.join(scored[:20])}; name them in data.trait_columns to see why")
+        rows = rows.noting(f"not read as scores: {', '.join(scored[:20])} ({without_quotations(str(error))})")
     return rows if rows.has_types else rows.noting(_describe_choice(table, rows, free))
 
 

@@ -1,13 +1,15 @@
 """Reads continuous traits."""
 
 import math
+import re
 
 import numpy as np
 
-from mbtibench.data.files import Table, is_missing
+from mbtibench.data.files import Table, as_text, is_missing
 
 MISSING_CODES = (-9, 9, -77, 77, -88, 88, -98, 98, -99, 99, -999, 999, -9999, 9999)  # as survey software writes them
 FEWEST_FOR_A_RANGE = 10
+_SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|mean|average|median|std|stdev):?", re.IGNORECASE)
 
 
 def number(cell: str) -> float:
@@ -20,9 +22,9 @@ def number(cell: str) -> float:
 
 
 def holds_numbers(cells: list[str]) -> bool:
-    """Mostly. A stray cell must not hide the column: reading it then names the row."""
+    """More than a few. Cells of another form must not hide the column: reading it then names the first."""
     present = [cell for cell in cells if not is_missing(cell)]
-    return sum(not math.isnan(number(cell)) for cell in present) > len(present) / 2
+    return sum(not math.isnan(number(cell)) for cell in present) > len(present) / 10
 
 
 def read_scores(table: Table, column: str) -> np.ndarray:
@@ -37,6 +39,13 @@ def read_scores(table: Table, column: str) -> np.ndarray:
             row, f"{cells[row]!r} in column {column!r} is far off the scale; if it stands for no answer, leave it empty"
         )
     return scores
+
+
+def refuse_summary_row(table: Table) -> None:
+    """A spreadsheet's last row may hold each column's total or mean, which would pass for an author's scores."""
+    for cell in (as_text(cells[-1]).strip() for cells in table.columns.values()):
+        if _SUMMARY.fullmatch(cell):
+            raise table.error(-1, f"{cell!r} marks a summary of the rows above; remove that row")
 
 
 def _codes_for_missing(scores: np.ndarray) -> np.ndarray:

@@ -81,6 +81,13 @@ def test_a_mistyped_score_is_an_error_but_does_not_hide_the_types(load, cell, me
     assert typed.scores is None and "not read as scores: openness" in typed.notes[0]
 
 
+def test_a_row_of_totals_and_numbers_of_another_form_are_refused(load):
+    with pytest.raises(UserError, match="row 4: 'Total' marks a summary"):
+        load({"id": ["a", "b", "Total"], "openness": [2, 3, 5]})
+    with pytest.raises(UserError, match=r"row 3: '\(2\)'"):
+        load({"openness": [2, 3, 5], "neuroticism": [4, "(2)", "(1)"]})
+
+
 def test_the_top_of_a_scale_is_no_code_for_a_missing_answer(load):
     assert load({"openness": [*range(1, 99, 5), 99]}).scores.max() == 99
 
