@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,20 +20,25 @@ from mbtibench.spec.schema import DataSettings
 Batches = Callable[[PostRows, Roll], Iterable[Batch]]
 
 
-def read_people(path: str | Path, settings: DataSettings, *, names_files: bool = False) -> Corpus:
-    """The authors in a file of labels, as yet without posts. With `names_files`, a name may end in .txt."""
+def read_joined(rows: PostRows, labels_path: str, settings: DataSettings, cache: Cache) -> Corpus:
+    """These posts with the labels in a user's file."""
 
     def is_header(cells: list[str]) -> bool:
         return bool(authors.joining_candidates(cells, settings)) and sum(map(bool, cells)) > 1
 
     wanted = "a column of authors (author, user, speaker, id) and the labels; data.author_column names another"
-    table = read_table(path, is_header, wanted, settings.encoding, delimiters=f"{DELIMITERS} ")
+    table = read_table(labels_path, is_header, wanted, settings.encoding, delimiters=f"{DELIMITERS} ")
     column = authors.joining_column(table, settings)
-    if names_files:
+    if rows.path.is_dir():
         stems = [name[:-4] if name.lower().endswith(".txt") else name for name in table.texts(column)]
         table = replace(table, columns=table.columns | {column: stems})
     id_column = column_key(settings.id_column) if column_key(settings.id_column) in table.columns else column
-    return people_in(table, settings, column, id_column)
+    for setting, named in (("data.author_column", settings.author_column), ("data.id_column", settings.id_column)):
+        if named and column_key(named) not in (column, id_column, rows.author_column):
+            raise UserError(
+                f"{setting}: the posts are not joined on {named!r}, and {table.file_name} has no such column"
+            )
+    return join(people_in(table, settings, column, id_column), rows, settings, cache)
 
 
 def people_in(table: Table, settings: DataSettings, author_column: str, id_column: str | None) -> Corpus:
@@ -72,8 +76,9 @@ def join(
         counts = {"strangers": len(roll.strangers - {""}), "has_nameless": "" in roll.strangers}
         return {"posts": found, "offsets": offsets, "authors": roll.appeared, **counts}
 
-    if rows.streamed_columns:
-        how = settings.name, settings.encoding, settings.max_posts, settings.comments, rows.streamed_columns
+    if rows.streamed_column:
+        columns = rows.author_column, rows.streamed_column
+        how = settings.name, settings.encoding, settings.max_posts, settings.comments, columns
         arrays = cache.on_disk("posts", digest(stamps.stamp(rows.path), listed, names, how, code_digest("data")), read)
     else:
         arrays = read()

@@ -37,16 +37,16 @@ def _distinct_rows(source: Stream, columns: list[str], cache: Cache) -> Table:
     names = [f"column-{position}" for position in range(len(columns))]
 
     def firsts(rows: pa.Table) -> pa.Table:
-        return (
-            rows.group_by(names).aggregate([("row", "min")]).select([*names, "row_min"]).rename_columns([*names, "row"])
-        )
+        grouped = rows.group_by(names).aggregate([("row", "min")])
+        return grouped.select([*names, "row_min"]).rename_columns([*names, "row"])
 
     def read() -> dict[str, Any]:
         found, next_row = list[pa.Table](), source.header.row + 1
         for cells in source.batches(columns):
-            numbers = as_arrow(np.arange(next_row, next_row := next_row + len(cells[0])))
+            numbers = as_arrow(next_row + np.arange(len(cells[0])))
+            next_row += len(numbers)
             found.append(firsts(pa.table([*cells, numbers], [*names, "row"])))
-            if sum(map(len, found)) > 2 * len(found[0]):
+            if sum(map(len, found)) > 2 * len(found[0]):  # merging at every batch would take quadratic time
                 found = [firsts(pa.concat_tables(found))]
         rows = firsts(pa.concat_tables(found)).sort_by("row")
         texts = {name: source.decoded(rows[name].combine_chunks()) for name in names}

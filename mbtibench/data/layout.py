@@ -1,6 +1,6 @@
 """From a user's files to a corpus: a row per author or per post, labels beside them or in another file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,9 +47,7 @@ def read_path(path: str | Path, settings: DataSettings, cache: Cache, *, labelle
         return _read_folder(folder, settings, cache, labelled)
     file = existing_file(path)
     if labelled and settings.labels_path:
-        corpus = joined.join(
-            joined.read_people(settings.labels_path, settings), post_rows.in_file(file, settings), settings, cache
-        )
+        corpus = joined.read_joined(post_rows.in_file(file, settings), settings.labels_path, settings, cache)
         return Reading.of_named_authors(corpus, column_key(settings.author_column or "author"), settings)
     if labelled and (streamed := large.read_streamed(file, settings, cache)):
         reading = Reading.of_named_authors(*streamed, settings)
@@ -106,9 +104,8 @@ def from_texts(
         raise UserError('pass the scores by trait, as in scores={"openness": [3.5, 4.0]}')
     by_trait = {} if scores is None else {column_key(name): cells for name, cells in scores.items()}
     given: list[Any] = [texts, *(cells for cells in (types, ids) if cells is not None), *by_trait.values()]
-    if not all(
-        hasattr(cells, "__len__") and not isinstance(cells, str) and len(cells) == len(texts) > 0 for cells in given
-    ):
+    are_lists = all(isinstance(cells, Sized) and not isinstance(cells, str) for cells in given)
+    if not are_lists or set(map(len, given)) != {len(texts)} or not len(texts):
         raise UserError("pass a list of texts, one per author, and as many types, ids and scores of each trait")
 
     def table(name: str, columns: Mapping[str, Any]) -> Table:
@@ -130,8 +127,9 @@ def _read_folder(folder: Path, settings: DataSettings, cache: Cache, labelled: b
         corpus = unlabelled(*split_posts([text] for text in texts))
         corpus = replace(corpus, name=folder.resolve().name, author_names=names, user_ids=names, notes=tuple(notes))
     elif settings.labels_path:
-        people = joined.read_people(settings.labels_path, settings, names_files=True)
-        corpus = joined.join(people, PostRows.of_texts(folder, names, texts, notes), settings, cache)
+        corpus = joined.read_joined(
+            PostRows.of_texts(folder, names, texts, notes), settings.labels_path, settings, cache
+        )
     else:
         raise UserError(
             f"{folder} is a folder of texts; set data.labels_path to a file with each one's name and labels"

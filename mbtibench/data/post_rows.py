@@ -1,7 +1,8 @@
 """Rows of an author and a text, from wherever they are kept: a table, a stream or a folder."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -24,7 +25,8 @@ class PostRows:
     read: Callable[[], Iterable[Sequence[pa.Array]]]  # batches of the authors' names and of the texts
     notes: tuple[str, ...] = ()
     decoded: Callable[[pa.Array], pa.Array] = lambda cells: cells
-    streamed_columns: tuple[str, str] | None = None
+    author_column: str | None = None  # none in a folder
+    streamed_column: str | None = None  # the text's, if reading it is worth caching
 
     @classmethod
     def of_texts(cls, path: Path, names: Iterable[str], texts: Iterable[str], notes: Iterable[str]) -> "PostRows":
@@ -35,9 +37,8 @@ class PostRows:
     @classmethod
     def of_stream(cls, source: Stream, author: str, text: str) -> "PostRows":
         """From two columns of a file."""
-        return cls(
-            source.file, lambda: source.batches([author, text]), source.head.notes, source.decoded, (author, text)
-        )
+        read = partial(source.batches, [author, text])
+        return cls(source.file, read, source.head.notes, source.decoded, author, text)
 
     def batches(self, roll: Roll) -> Iterator[Batch]:
         """With each row's author looked up."""
@@ -55,7 +56,7 @@ def in_file(path: str | Path, settings: DataSettings) -> PostRows:
     table = read_table(file, is_header, wanted, settings.encoding)
     with_text, author = _text_and_author(table, settings)
     texts = posts.joined(zip(*(table.columns[name] for name in with_text), strict=True))
-    return PostRows.of_texts(file, table.texts(author), texts, table.notes)
+    return replace(PostRows.of_texts(file, table.texts(author), texts, table.notes), author_column=author)
 
 
 def header_with_text(settings: DataSettings, fewest_cells: int) -> tuple[IsHeader, str]:

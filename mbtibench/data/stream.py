@@ -46,7 +46,7 @@ class Stream:
     def open(cls, file: Path, is_header: IsHeader, wanted: str, encoding: str | None) -> "Stream":
         """The arguments are those of `read_table`."""
         with files.reporting_damage(file), _opened(file) as data:
-            sample = data.read(SAMPLE_BYTES)
+            sample = data.read(SAMPLE_BYTES) + data.readline(BLOCK_BYTES)  # half a letter would pass for a code page
             codec = codec_of(sample, file.name, encoding)
             text = as_stream(data, codec)
             try:
@@ -75,7 +75,8 @@ class Stream:
         )
         parsing = csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_uneven_row)
         converting = csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.binary()))
-        packing, last_cell = "gzip" if self.file.suffix.lower() == ".gz" else None, b""
+        packing = "gzip" if self.file.suffix.lower() == ".gz" else None
+        last_cell = b""
         try:
             with csv.open_csv(pa.input_stream(self.file, packing), reading, parsing, converting) as reader:
                 for batch in one_ahead(iter(reader)):

@@ -1,6 +1,7 @@
 """Refuses a setting that would be recorded with a run and change nothing in it."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import flatten
@@ -72,6 +73,8 @@ def _data_reasons(spec: Spec) -> Reasons:
     reasons |= {f"data.{name}": "on a file, since it describes the synthetic demo" for name in DEMO_SETTINGS}
     if data.name in ("pandora", "pan15"):
         reasons |= dict.fromkeys(_COLUMNS, f"on data={data.name}, whose layout is fixed")
+    if data.path and Path(data.path).expanduser().is_dir() and data.name == "file":
+        reasons["data.text_column"] = "on a folder of texts"
     paths = [path.lower() for path in (data.path, data.test_path, data.labels_path) if path]
     if paths and all(path.endswith(PARQUET + SPREADSHEETS) for path in paths):
         reasons["data.encoding"] = "on Parquet files and workbooks"

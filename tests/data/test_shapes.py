@@ -76,6 +76,15 @@ def test_a_join_that_would_go_wrong_is_refused_and_stores_no_name(tmp_path, rows
     assert not re.search("secret|007|zoë", storable_reason(caught.value))
 
 
+def test_each_file_may_have_its_own_name_for_the_authors(tmp_path):
+    posts = write_csv(tmp_path / "posts.csv", [("who", "body"), *POSTS[1:]])
+    labels = write_csv(tmp_path / "labels.csv", [("code", "type"), *LABELS[1:]])
+    assert rows_of(load(posts, labels_path=labels, author_column="who", id_column="code")) == JOINED
+    for setting in ("author_column", "id_column"):
+        with pytest.raises(UserError, match=f"data.{setting}.*'absent'"):
+            load(write_csv(posts, POSTS), labels_path=write_csv(labels, LABELS), **{setting: "absent"})
+
+
 def test_a_folder_has_a_file_for_each_author(tmp_path):
     (tmp_path / "007.txt").write_text("two\r\nlines", "utf-16")
     (tmp_path / "Zoe\u0308.TXT").write_text("one|||three, é", "utf-8-sig")

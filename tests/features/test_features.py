@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -86,6 +88,12 @@ def test_categories_of_several_words_in_either_format_and_any_script(tmp_path, n
     (tmp_path / name).write_text(content, "utf-8")
     bag, counts, _ = fitted(["kind of chatty", "我的朋友和朋友看朋友圈"], [0, 1], name="lexicon", path=tmp_path / name)
     assert (bag.names(), counts.toarray().tolist()) == (["Social life", "Social media"], [[1, 1], [2, 1]])
+
+
+def test_a_stored_model_goes_on_with_the_first_word_of_a_category(tmp_path):
+    (tmp_path / "a.dic").write_text("%\n1\tSocial life\n%\nchat\t1\n")
+    bag, _, tokens = fitted(["chat"], [0], name="lexicon", path=tmp_path / "a.dic")
+    assert bag.count(replace(tokens, words_version=1)).terms.to_pylist() == ["Social"]
 
 
 def test_a_weight_in_a_dictionary_is_refused(tmp_path):
