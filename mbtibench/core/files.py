@@ -18,6 +18,7 @@ from typing import Any
 
 import psutil
 
+SETTLE_SECONDS = 2
 PACKAGE = Path(__file__).resolve().parents[1]
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"  # a wheel, or a checkout
 
@@ -32,10 +33,14 @@ def path_digest(path: Path, pattern: str = "*") -> str:
     if path.is_dir():
         files = sorted(file for file in path.rglob(pattern) if file.is_file())
         return digest([(file.relative_to(path).as_posix(), path_digest(file)) for file in files])
+    return _file_digest(path.absolute(), file_version(path) or object())
+
+
+def file_version(path: Path) -> tuple[int, ...] | None:
+    """Changes whenever a file is written. None for a new file, which could change within one tick of its clock."""
     status = path.stat()
-    is_settled = time.time() - status.st_ctime > 2  # a new file could change again within one tick of its clock
-    version = (status.st_ino, status.st_ctime_ns, status.st_mtime_ns) if is_settled else object()
-    return _file_digest(path.absolute(), version)
+    is_settled = time.time() - status.st_ctime > SETTLE_SECONDS
+    return (status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns) if is_settled else None
 
 
 @lru_cache(256)

@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from mbtibench.core.arrays import load_arrays, save_arrays
+from mbtibench.core.cache import Cache
+from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.privacy import Unhider, hide_words
 from mbtibench.core.settings import build, foreign_classes
@@ -21,9 +23,12 @@ from mbtibench.pipeline import migrations
 from mbtibench.pipeline.candidates import Candidate
 from mbtibench.spec.schema import Component, TextSettings
 from mbtibench.tasks.rule import Rule
+from mbtibench.text.clean import WORDS_VERSION
 from mbtibench.text.mask import MASK_VERSION
+from mbtibench.text.tokenize import tokenize
 
 LAYOUT = "model.json"
+_VERSIONS = ("mask_version", "words_version")
 
 
 @dataclass
@@ -46,7 +51,20 @@ class Predictor:
     author_digests: np.ndarray  # by id
     private_words: pa.Array | None = None  # to be saved as hashes; None stands for all
     mask_version: int = MASK_VERSION
+    words_version: int = WORDS_VERSION
     listed_words: frozenset[str] = frozenset()  # of `text.mask_words`, as hashes
+
+    def tokens_of(self, corpus: Corpus) -> Tokens:
+        """The corpus after the text steps, as they were when the models were fitted."""
+        return tokenize(
+            corpus,
+            self.text,
+            Cache(),
+            is_stored=False,
+            version=self.mask_version,
+            words_version=self.words_version,
+            listed=self.listed_words,
+        )
 
     def reading(self, tokens: Tokens) -> "Predictor":
         """With the hashed words spelled out, as far as this text has them."""
@@ -58,8 +76,8 @@ class Predictor:
         """Write a folder that holds data only."""
         save_arrays(folder, {"author_digests": self.author_digests})
         layout = [[_describe(pipeline) for pipeline in fold] for fold in self.folds]
-        saved = {"text": asdict(self.text), "mask_version": self.mask_version, "folds": layout}
-        saved["listed_words"] = sorted(self.listed_words)
+        versions = {name: getattr(self, name) for name in _VERSIONS}
+        saved = {"text": asdict(self.text), **versions, "listed_words": sorted(self.listed_words), "folds": layout}
         (folder / LAYOUT).write_text(json.dumps(saved, indent=1))
         for fold, pipelines in enumerate(self.folds):
             for index, pipeline in enumerate(pipelines):
@@ -83,8 +101,8 @@ class Predictor:
                 for fold, entries in enumerate(saved["folds"])
             ]
             text, digests = build(TextSettings, saved["text"], "text"), load_arrays(folder)["author_digests"]
-            listed = frozenset(saved.get("listed_words", ()))
-            return cls(text, folds, digests, mask_version=saved.get("mask_version", 1), listed_words=listed)
+            versions = {name: saved.get(name, 1) for name in _VERSIONS}
+            return cls(text, folds, digests, listed_words=frozenset(saved.get("listed_words", ())), **versions)
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(f"the model in {folder} is missing or damaged ({error})") from None
 

@@ -14,7 +14,7 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.version import VersionBase
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from mbtibench.core.errors import UserError
@@ -22,6 +22,7 @@ from mbtibench.core.files import CONF, digest, path_digest
 from mbtibench.core.settings import flatten, settings_of
 from mbtibench.spec.groups import GROUPS, options, users_folder
 from mbtibench.spec.overrides import literal
+from mbtibench.spec.schema import NAMED_CORPORA
 
 Config = dict[str, Any]  # plain values, not yet checked
 _ONE_AT_A_TIME = threading.RLock()  # Hydra's state is global
@@ -49,6 +50,8 @@ def from_keywords(**keywords: Any) -> Config:
             if settings["name"] not in options(group):
                 raise _no_such_option(group, settings["name"])
             choices.append(f"{group}={literal(settings['name'])}")
+            if group in ("data", "protocol"):  # their `name` is a kind, which several files may share
+                given[group] = {key: value for key, value in settings.items() if key != "name"}
     with explained(choices):
         defaults = _composed(tuple(choices), _users_files())
         for key in given.keys() - defaults.keys() - set(GROUPS):
@@ -57,12 +60,31 @@ def from_keywords(**keywords: Any) -> Config:
         return resolved(OmegaConf.merge(_unlocked(defaults, kept), _as_yaml_values(given)))
 
 
+def corpus_defaults(config: Config) -> Config:
+    """The defaults on a config's corpus, whose file may pick its own task and protocol."""
+    files = [name for name in (config["data"].get("title"), config["data"].get("name")) if name in options("data")]
+    return from_keywords(data=files[0]) if files else from_keywords()
+
+
 def resolved(config: Any) -> Config:
-    """Hydra's config as plain values, without Hydra's own settings."""
-    values: Any = OmegaConf.to_container(
-        OmegaConf.masked_copy(config, [k for k in config if k != "hydra"]), resolve=True
-    )
+    """Hydra's config as plain values."""
+    values: Any = OmegaConf.to_container(config, resolve=True)
     return values
+
+
+def job_config(config: DictConfig, choices: Mapping[str, str]) -> DictConfig:
+    """Without Hydra's own settings, and with a corpus of the user's named after its file. `choices` are by group."""
+    config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    name, folder = choices.get("data"), users_folder()
+    if folder is None or not (theirs := folder / "data" / f"{name}.yaml").is_file():
+        return config
+    ours = CONF / "data" / theirs.name
+    if name in NAMED_CORPORA and theirs.read_bytes() != ours.read_bytes():  # Hydra has taken ours without a word
+        raise UserError(f"data={name} is one of the named corpora, and hides {theirs}; give that file another name")
+    if not ours.exists() and OmegaConf.is_dict(config.get("data")):
+        with open_dict(config):
+            config.data.title = config.data.get("title") or str(name)
+    return config
 
 
 @contextmanager
@@ -95,6 +117,11 @@ def explained(overrides: Sequence[str]) -> Iterator[None]:
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):
             raise UserError(f"{unknown[1]} is not a setting; choose from {_near(unknown[1], overrides)}") from None
+        if misplaced := re.match(r"In '([^']+)': Could not override '\w+@", str(error)):
+            raise UserError(
+                f"{misplaced[1]}.yaml overrides another group, so its first line must be `# @package _global_`, "
+                "and its own settings go under their group's name"
+            ) from None
         raise UserError(str(error).strip() or str(error.__cause__)) from None
 
 
@@ -104,7 +131,8 @@ def _composed(overrides: tuple[str, ...], users_files: str) -> DictConfig:
     folder = users_folder()
     search_path = [f"hydra.searchpath=[{literal(f'file://{folder}')}]"] if folder else []
     with _our_hydra():
-        return hydra.compose("config", [*overrides, *search_path])
+        config = hydra.compose("config", [*overrides, *search_path], return_hydra_config=True)
+    return job_config(config, config.hydra.runtime.choices)
 
 
 def _users_files() -> str:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from mbtibench.backend.devices import HOST
-from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.tokens import Tokens
@@ -15,7 +14,6 @@ from mbtibench.pipeline.predictor import Predictor
 from mbtibench.records import store
 from mbtibench.records.record import Record
 from mbtibench.tasks.base import Predictions, Task
-from mbtibench.text.tokenize import tokenize
 
 WORDS_SHOWN = 5
 NEW = -1  # in place of an id or a fold
@@ -27,9 +25,7 @@ def predict(run: Record, corpus: Corpus, trust_code: bool = False) -> list[dict[
     An author whom the run held out gets the model of that fold. Anyone else gets the mean of the folds' models.
     """
     predictor = run.predictor or _load(run, trust_code)
-    tokens = tokenize(
-        corpus, predictor.text, Cache(), version=predictor.mask_version, listed=predictor.listed_words, is_stored=False
-    )
+    tokens = predictor.tokens_of(corpus)
     predictor = predictor.reading(tokens)
     has_words = np.diff(tokens.word_counts.indptr) > 0
     if not has_words.any():
