@@ -1,5 +1,6 @@
 # @package _global_
 defaults:
+  - override /task: scores
   - override /protocol: holdout
 
 data:

@@ -58,27 +58,27 @@ def show_predictions(run: Record, predictions: list[dict[str, Any]]) -> None:
     """Print a row for each author and trait."""
     rows = []
     for answer in predictions:
-        for position, (name, trait) in enumerate(answer["traits"].items()):
-            lead = (
-                (answer.get("name", answer["id"]), answer["author"], answer["type"] or "")
-                if position == 0
-                else ("", "", "")
-            )
-            chances = "  ".join(f"{pole} {chance:.3f}" for pole, chance in trait["probabilities"].items())
-            rows.append((*lead, name, trait["pole"], chances, ", ".join(trait["words"])))
-    columns = ("id", "author", "type", "trait", "pole", "probability", "words that weighed most")
+        lead = (answer.get("name", answer["id"]), answer["author"], answer["type"] or "")
+        for name, trait in answer["traits"].items():
+            chances = "  ".join(f"{pole} {chance:.3f}" for pole, chance in trait.get("probabilities", {}).items())
+            said = trait["pole"] if chances else run.task.text(trait["score"])
+            rows.append((*lead, name, said, chances, ", ".join(trait["words"])))
+            lead = ("", "", "")
+    columns = ("id", "author", "type", "trait", "answer", "probability", "words that weighed most")
     show_table(f"{run.model_name}, {run.task_name}", columns, rows)
-    traits = [trait for answer in predictions for trait in answer["traits"].values()]
+    traits = [trait for answer in predictions for trait in answer["traits"].values() if "pole" in trait]
     if any(trait["probabilities"][trait["pole"]] < 0.5 for trait in traits):
         print("\nA pole can be chosen below 0.5: answers aim at macro-F1, or come from the likeliest whole type.")
 
 
 def measured_score(run: Record) -> str:
     """How far a run's answers can be trusted."""
+    task = run.task
     scores = [
-        f"{label} {run.metrics[name]:.1%} (majority baseline {run.metrics[f'baseline/{name}']:.1%})"
-        for label, name in (("macro-F1", HEADLINE), ("whole type right", "type/accuracy"))
-        if name in run.metrics
+        f"{title} {task.text(run.metrics[name])}{task.unit} "
+        f"({task.baselines['baseline']} {task.text(run.metrics[f'baseline/{name}'])}{task.unit})"
+        for title, name in task.shown.items()
+        if f"baseline/{name}" in run.metrics
     ]
     measured = f"Measured on held-out {run.unit} of {data_name(run)}: {', '.join(scores)}."
     if reasons := overstatements(run):

@@ -1,6 +1,7 @@
 """Authors, their posts and their traits."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -54,7 +55,8 @@ class Corpus:
     @property
     def telling_scores(self) -> np.ndarray:
         """(authors, any): the scores, where the labels alone do not tell authors apart. Those of a full set do."""
-        return np.zeros((len(self), 0)) if self.scores is None or self.is_fully_labelled else self.scores
+        are_beside_labels = self.is_fully_labelled and self.traits != self.score_traits
+        return np.zeros((len(self), 0)) if self.scores is None or are_beside_labels else self.scores
 
     def require_labels(self) -> None:
         """Raise a UserError if there is nothing to score against."""
@@ -86,6 +88,20 @@ class Corpus:
         return replace(
             self, **{name: getattr(self, name)[authors] for name in LABELS if getattr(self, name) is not None}
         )
+
+    def only_with_labels(self, on: Callable[..., np.ndarray]) -> "Corpus":
+        """Without the authors who are not labelled on `np.any` or `np.all` of the traits, and with a note of them."""
+        is_kept = on(self.labels != MISSING, axis=1)
+        for trait in np.flatnonzero((self.labels[is_kept] == MISSING).all(axis=0)).tolist():
+            raise UserError(f"{self.name}: nobody has a label for {self.traits[trait].name}")
+        if is_kept.all():
+            return self
+        kept = self.subset(np.flatnonzero(is_kept))
+        if self.first_test_author is not None:
+            new_ids = np.cumsum(is_kept) - 1
+            left_out = tuple(int(new_ids[author]) for author in self.left_out if is_kept[author])
+            kept = replace(kept, first_test_author=int(is_kept[: self.first_test_author].sum()), left_out=left_out)
+        return kept.noting(f"{self.unit} who lack this task's labels, left out: {np.count_nonzero(~is_kept):,}")
 
     def noting(self, *notes: str) -> "Corpus":
         """With further notes."""

@@ -8,6 +8,10 @@ class UserError(Exception):
     """A problem that the user can fix. The command line prints its message, with no traceback."""
 
 
+class Unsupported(UserError):
+    """A model has no form for a task. In a sweep, that fails its own job alone."""
+
+
 class InputError(UserError):
     """The data or its split is at fault, so every model would fail alike."""
 

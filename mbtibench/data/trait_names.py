@@ -43,14 +43,28 @@ def of_one_trait(names: Iterable[str]) -> list[str]:
     """Of traits' columns, some that name the same one, as the items of a scale do; or none."""
     by_trait: dict[str, list[str]] = {}
     for name in names:
-        stem = _CLEAR.search(_words(name))
-        by_trait.setdefault(stem[0] if stem else _words(name), []).append(name)
+        by_trait.setdefault(_trait_of(name), []).append(name)
     return next((columns for columns in by_trait.values() if len(columns) > 1), [])
+
+
+def has_namesake(name: str, others: Iterable[str]) -> bool:
+    """Whether another column names the same trait, as `cEXT` does beside `sEXT` or `extraversion`."""
+    return _short_form(name) in map(_short_form, others)
 
 
 def is_demographic(name: str) -> bool:
     """Whether a column is named for sex or gender."""
     return bool(_DEMOGRAPHIC.search(_words(name)))
+
+
+def _trait_of(name: str) -> str:
+    stem = _CLEAR.search(_words(name))
+    return stem[0] if stem else _words(name)
+
+
+def _short_form(name: str) -> str:
+    trait = re.sub("^[cs] ?(?=(?:ext|neu|agr|con|opn)$)", "", _trait_of(name))
+    return trait[:3].replace("opn", "ope") if _CLEAR.search(_words(name)) else trait
 
 
 def _words(name: str) -> str:

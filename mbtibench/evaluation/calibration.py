@@ -1,4 +1,4 @@
-"""Calibration and cuts for binary traits, from scores of rows that the model was not fitted to.
+"""Calibration and cuts, from scores of rows that the model was not fitted to.
 
 Scores and labels are shaped (rows, traits). A higher score speaks for label 1.
 """
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 ENOUGH_ROWS = 300  # held out. With fewer, a cut that is searched for mostly fits their noise
+LEAST_SHRINKING_SLOPE = 0.01  # above 0, so that the predictions keep their order
 NEWTON_STEPS, BISECTION_STEPS, CUTS_TRIED = 12, 24, 41
 # A cut is judged as if each score were blurred by this share of their spread. That keeps it clear of a heap of tied
 # scores, such as a tree's large leaf, which the model fitted on all rows will have at a slightly different place.
@@ -78,6 +79,13 @@ def cut_for_macro_f1(scores: np.ndarray, chances: np.ndarray) -> np.ndarray:
         neither = 1 - chosen_share - share + both
         expected.append(both / (chosen_share + share) + neither / (2 - chosen_share - share))
     return cuts[np.argmax(expected, axis=0), np.arange(len(share))]
+
+
+def shrinking_slope(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each continuous trait, the slope of the truth on the predictions, under a standard normal prior."""
+    predicted, truth = predicted - predicted.mean(axis=0), truth - truth.mean(axis=0)
+    slope = (predicted * truth).sum(axis=0) / ((predicted**2).sum(axis=0) + truth.var(axis=0) + 1e-300)
+    return np.maximum(slope, LEAST_SHRINKING_SLOPE)
 
 
 def _spread(scores: np.ndarray) -> np.ndarray:

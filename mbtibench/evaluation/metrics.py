@@ -16,7 +16,8 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndar
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """0 where there is nothing to divide by."""
     return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
 
 
@@ -26,38 +27,38 @@ def _hits(matrix: np.ndarray) -> np.ndarray:
 
 def recall(matrix: np.ndarray) -> np.ndarray:
     """Per class, from confusion matrices."""
-    return _ratio(_hits(matrix), matrix.sum(-1))
+    return ratio(_hits(matrix), matrix.sum(-1))
 
 
 def precision(matrix: np.ndarray) -> np.ndarray:
     """Per class, from confusion matrices."""
-    return _ratio(_hits(matrix), matrix.sum(-2))
+    return ratio(_hits(matrix), matrix.sum(-2))
 
 
 def accuracy(matrix: np.ndarray) -> np.ndarray:
     """The share of right answers in confusion matrices."""
-    return _ratio(_hits(matrix).sum(-1), matrix.sum((-2, -1)))
+    return ratio(_hits(matrix).sum(-1), matrix.sum((-2, -1)))
 
 
 def balanced_accuracy(matrix: np.ndarray) -> np.ndarray:
     """The mean recall of the true classes. With one pole alone it is one half: a constant guess would be perfect."""
     true_classes = (matrix.sum(-1) > 0).sum(-1)
     lacks_a_pole = (true_classes < 2) & (matrix.shape[-1] == 2)
-    return np.where(lacks_a_pole, 0.5, _ratio(recall(matrix).sum(-1), true_classes))
+    return np.where(lacks_a_pole, 0.5, ratio(recall(matrix).sum(-1), true_classes))
 
 
 def macro_f1(matrix: np.ndarray) -> np.ndarray:
     """Both poles always count, so a constant guess cannot pass one half. A type counts if it is true or predicted."""
     appearances = matrix.sum(-1) + matrix.sum(-2)
     counted = (appearances > 0) | (matrix.shape[-1] == 2)
-    return _ratio(_ratio(2 * _hits(matrix), appearances).sum(-1), counted.sum(-1))
+    return ratio(ratio(2 * _hits(matrix), appearances).sum(-1), counted.sum(-1))
 
 
 def matthews(matrix: np.ndarray) -> np.ndarray:
     """The correlation of true and predicted classes: 0 for any guess that ignores the text."""
     true, predicted, total = matrix.sum(-1), matrix.sum(-2), matrix.sum((-2, -1))
     spreads = [(counts * (total[..., None] - counts)).sum(-1).clip(0) for counts in (true, predicted)]
-    return _ratio(_hits(matrix).sum(-1) * total - (true * predicted).sum(-1), np.sqrt(spreads[0] * spreads[1]))
+    return ratio(_hits(matrix).sum(-1) * total - (true * predicted).sum(-1), np.sqrt(spreads[0] * spreads[1]))
 
 
 def auc(truth: np.ndarray, chances: np.ndarray) -> float | None:

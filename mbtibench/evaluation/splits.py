@@ -33,10 +33,6 @@ class Fold:
         """The same fold, for the authors that a mask keeps."""
         return Fold(*(rows[kept[rows]] for rows in (self.train, self.test, self.validation, self.resting)))
 
-    def training_only(self, chosen: np.ndarray) -> "Fold":
-        """The same fold, in which only the authors that a mask chooses train."""
-        return replace(self, train=self.train[chosen[self.train]], resting=self.resting[chosen[self.resting]])
-
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -46,6 +42,7 @@ class Split:
     groups: np.ndarray  # (authors,): who stays together
     people: np.ndarray  # (authors,): the first author of each one's duplicates, whether or not they stay together
     seed: int
+    train_share: float = 1.0  # of the groups: those that may train
 
     @property
     def is_leave_one_out(self) -> bool:
@@ -59,24 +56,26 @@ class Split:
             numbers[fold.test] = number
         return numbers
 
-    def random_share(self, share: float) -> np.ndarray:
-        """(authors,): a mask of this share of the groups, which holds every smaller share."""
+    @cached_property
+    def may_train(self) -> np.ndarray:
+        """(authors,): a mask of `train_share` of the groups, which holds those of every smaller share."""
         distinct, member_of = np.unique(self.groups, return_inverse=True)
         places = np.random.default_rng([self.seed, 1]).permutation(len(distinct))  # apart from the folds' own draw
-        return (places < share * len(distinct))[member_of]
+        return (places < self.train_share * len(distinct))[member_of]
 
     def has_small_folds(self, kept: np.ndarray) -> bool:
         """Whether the folds test so few of these authors that their class counts must be evened out."""
         return are_small(self.groups[kept], len(self.folds))
 
-    def folds_for(self, labels: np.ndarray, kept: np.ndarray) -> Iterator[Fold]:
-        """One target's folds: of its kept authors, and with equal class counts if they are small."""
+    def folds_for(self, labels: np.ndarray | None, kept: np.ndarray) -> Iterator[Fold]:
+        """One target's folds: of its kept authors, and with equal counts of its labels, if any, if they are small."""
         rows = np.flatnonzero(kept)
         evened = Folds.plain(self.held_out_by[rows], len(self.folds))
-        if self.has_small_folds(kept):
+        if labels is not None and self.has_small_folds(kept):
             evened = with_equal_counts(evened, labels[rows], self.groups[rows], self.seed)
         for number, fold in enumerate(self.folds):
-            yield replace(fold.within(kept), resting=rows[evened.resting_in(number)])
+            own, resting = fold.within(kept), rows[evened.resting_in(number)]
+            yield replace(own, train=own.train[self.may_train[own.train]], resting=resting[self.may_train[resting]])
 
 
 def deal(labels: np.ndarray, groups: np.ndarray | None, shares: Sequence[float], seed: int) -> np.ndarray:

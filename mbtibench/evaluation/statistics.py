@@ -1,7 +1,7 @@
 """Bootstrap intervals over people, and paired tests. Both are conditional on the fitted models."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -31,13 +31,8 @@ def bootstrap(
     membership = sparse.csc_matrix(  # by person, so that the product reads the weights in order
         (np.ones(len(members), np.float32), (np.concatenate(cells), members)), shape=(starts[-1], len(distinct))
     )
-    random = np.random.default_rng(seed)
-    counts = np.empty((resamples, starts[-1]), np.float32)
-    for first in range(0, resamples, 100):  # in blocks, to bound the memory
-        block = counts[first : first + 100]
-        draws = random.integers(len(distinct), size=(len(block), len(distinct)))
-        weights = np.array([np.bincount(draw, minlength=len(distinct)) for draw in draws], dtype=np.float32)
-        block[:] = (membership @ weights.T).T
+    blocks = resampling_weights(len(distinct), seed, resamples)
+    counts = np.concatenate([(membership @ weights.T).T for weights in blocks])
     matrices = iter(np.split(counts, starts[1:-1], axis=1))
     samples = []
     for repeats in models:
@@ -45,9 +40,22 @@ def bootstrap(
             summarise({name: _with_every_class(next(matrices), outcome) for name, outcome in found.items()})
             for found in repeats
         ]
-        shared = [name for name in by_seed[0] if all(name in scores for scores in by_seed)]
-        samples.append({name: np.mean([scores[name] for scores in by_seed], axis=0) for name in shared})
+        samples.append(over_seeds(by_seed))
     return samples
+
+
+def resampling_weights(people: int, seed: int = 0, resamples: int = RESAMPLES) -> Iterator[np.ndarray]:
+    """(resamples, people): how often each is drawn. It comes in blocks, to bound the memory."""
+    random = np.random.default_rng(seed)
+    for first in range(0, resamples, 100):
+        draws = random.integers(people, size=(min(100, resamples - first), people))
+        yield np.array([np.bincount(draw, minlength=people) for draw in draws], dtype=np.float32)
+
+
+def over_seeds(by_seed: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The mean of each score that every seed has."""
+    shared = [name for name in by_seed[0] if all(name in scores for scores in by_seed)]
+    return {name: np.mean([scores[name] for scores in by_seed], axis=0) for name in shared}
 
 
 def _with_every_class(cells: np.ndarray, outcome: Outcome) -> np.ndarray:

@@ -18,7 +18,7 @@ from mbtibench.evaluation.calibration import HeldOut
 class Context:
     """What the harness hands to `fit`."""
 
-    classes: int  # per target: 2, or 16 for task=types
+    classes: int  # per target: 2; 16 for task=types; 1 for task=scores
     seed: int = 0
     placement: Placement = HOST
     groups: np.ndarray | None = None  # per training row; rows of one group are duplicates and must stay together
@@ -28,13 +28,18 @@ class Context:
     unconverged: Callable[[], None] = silent  # to call if a solver stops at its limit; tables then say so
     cache: Cache = field(default_factory=Cache)  # for work that other jobs could reuse
 
+    @property
+    def is_regression(self) -> bool:
+        """Whether `y` holds scores, and `predict_scores` will be asked for."""
+        return self.classes == 1
+
 
 @dataclass
 class Model(Fitted):
     """Fields are the settings of a file in conf/model. What `fit` learns goes in arrays whose names end in `_`.
 
     Labels are (authors, targets) integers below `context.classes`: four binary targets, or one of 16 classes. A class
-    may be missing from the training rows. Probabilities are (authors, targets, classes), on the host. A loaded model
+    may be missing from the training rows. In a regression they are floats. Output is on the host. A loaded model
     must predict on a CPU, wherever it was fitted. `x` is what the features give, by default a CSR matrix, which may be
     on the GPU (`to_host` fetches it). Our models share it, and leave it unchanged; yours gets a copy.
     """
@@ -57,6 +62,14 @@ class Model(Fitted):
     def predict_proba(self, x: Any) -> np.ndarray:
         """(authors, targets, classes): each class's probability. The task calibrates them, and decides."""
         raise NotImplementedError
+
+    def predict_scores(self, x: Any) -> np.ndarray:
+        """(authors, targets), after a fit to scores. A model without a regression form leaves this out."""
+        raise NotImplementedError
+
+    def offers(self, method: str) -> bool:
+        """Whether it has `predict_proba`, or `predict_scores`."""
+        return getattr(type(self), method) is not getattr(Model, method)
 
     def held_out(self, x: Any, y: np.ndarray, context: Context) -> HeldOut | None:
         """After `fit`, with its arguments: output for rows left out of the fit, if that is cheaper than refitting."""
@@ -91,5 +104,7 @@ class Model(Fitted):
 
 
 def present_classes(y: np.ndarray, classes: int) -> np.ndarray:
-    """(targets, classes): which classes the rows have."""
+    """(targets, classes): which classes the rows have. Scores count as one class."""
+    if classes == 1:
+        return np.ones((y.shape[1], 1), bool)
     return np.array([np.bincount(labels, minlength=classes) > 0 for labels in y.T])

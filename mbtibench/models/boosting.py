@@ -48,7 +48,7 @@ class XGBoost(Model):
             for labels in share:
                 # Labels must be 0 to k-1, which a fold that lacks a rare type would break.
                 classes, compact = np.unique(labels, return_inverse=True)
-                data.set_label(compact)
+                data.set_label(labels if context.is_regression else compact)
                 booster = xgboost.Booster(self._parameters(len(classes), context) | {"nthread": cores}, [data])
                 for round_number in takewhile(lambda _: not stopped.is_set(), range(self.rounds)):
                     booster.update(data, round_number)
@@ -61,8 +61,10 @@ class XGBoost(Model):
         self._boosters = list(chain(*in_threads(boost, np.array_split(y.T, workers), stopped)))
 
     def _parameters(self, classes: int, context: Context) -> dict[str, Any]:
-        objective = {"objective": "multi:softprob", "num_class": classes}
-        return (objective if classes > 2 else {"objective": "binary:logistic"}) | {
+        objective: dict[str, Any] = {"objective": "reg:squarederror" if context.is_regression else "binary:logistic"}
+        if classes > 2 and not context.is_regression:
+            objective = {"objective": "multi:softprob", "num_class": classes}
+        return objective | {
             "tree_method": "hist",
             "max_depth": self.max_depth,
             "eta": self.learning_rate,
@@ -83,6 +85,9 @@ class XGBoost(Model):
             scores = np.stack([1 - scores, scores], axis=1) if scores.ndim == 1 else scores
             probabilities[:, target, present] = scores if present.sum() > 1 else 1
         return probabilities
+
+    def predict_scores(self, x: Array) -> np.ndarray:
+        return np.stack([booster.inplace_predict(to_host(x)) for booster in self._boosters], axis=1)
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, {"present": self.present_})

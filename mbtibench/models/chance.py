@@ -20,6 +20,9 @@ class Chance(Majority):
         super().fit(x, y, context)
         self.seed_ = np.array(context.seed)
 
+    def offers(self, method: str) -> bool:
+        return method == "predict_proba"
+
     def predict_proba(self, x: Array) -> np.ndarray:
         # An author's own row seeds their draw, so that it does not depend on who else is asked about.
         x = to_host(x)

@@ -1,4 +1,4 @@
-"""A user's own scikit-learn classifier."""
+"""A user's own scikit-learn classifier or regressor."""
 
 import warnings
 from dataclasses import dataclass
@@ -34,6 +34,11 @@ class Estimator(Model):
     def keeps_rows(self) -> bool:
         return True  # as nearest neighbours and kernel machines do
 
+    def offers(self, method: str) -> bool:
+        from sklearn.base import is_regressor
+
+        return is_regressor(_construct(self.estimator)) == (method == "predict_scores")
+
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         self.present_ = present_classes(y, context.classes)
         self._by_target = []
@@ -43,9 +48,11 @@ class Estimator(Model):
             unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
             estimator.set_params(**dict.fromkeys(unseeded, context.seed))
             classes, compact = np.unique(labels, return_inverse=True)
-            self._by_target.append(
-                fit_estimator(estimator, self._input(x), compact, context) if len(classes) > 1 else None
-            )
+            if context.is_regression or len(classes) > 1:
+                fit_estimator(estimator, self._input(x), labels if context.is_regression else compact, context)
+            else:
+                estimator = None
+            self._by_target.append(estimator)
 
     def predict_proba(self, x: Array) -> np.ndarray:
         probabilities = np.zeros((x.shape[0], *self.present_.shape))
@@ -61,6 +68,9 @@ class Estimator(Model):
                 scores = np.eye(present.sum())[estimator.predict(self._input(x))]
             probabilities[:, target, present] = scores
         return probabilities
+
+    def predict_scores(self, x: Array) -> np.ndarray:
+        return np.stack([np.ravel(estimator.predict(self._input(x))) for estimator in self._by_target], axis=1)
 
     def save(self, folder: Path) -> None:
         import skops.io

@@ -31,8 +31,12 @@ class LinearModel(Model):
         self.bias_ = np.where(one_hot(y, bias.shape[1]).any(axis=0), bias, ABSENT)
 
     def predict_proba(self, x: Array) -> np.ndarray:
+        return softmax(self.linear_scores(x))
+
+    def linear_scores(self, x: Array) -> np.ndarray:
+        """(authors, targets, classes)"""
         scores = to_host(x) @ self.weights_.reshape(len(self.weights_), -1)
-        return softmax(scores.reshape(-1, *self.bias_.shape) + self.bias_)
+        return scores.reshape(-1, *self.bias_.shape) + self.bias_
 
     def word_weights(self) -> np.ndarray:
         return self.weights_
@@ -40,21 +44,28 @@ class LinearModel(Model):
 
 @dataclass
 class Ridge(LinearModel):
-    """Regression on each class's indicator, with the penalty that does best on held-out rows."""
+    """Regression on scores or on each class's indicator, with the penalty that does best on held-out rows."""
 
     penalties: Several[NonNegative]
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
-        indicators = one_hot(y, context.classes)
-        shape = indicators.shape[1:]
-        x = to_device(x, context.placement)
-        solution = ridge_solver.solve(x, indicators, self.penalties, context.groups, context.seed, context.cache)
+        centre = y.mean(axis=0)[:, None] if context.is_regression else 0  # the solver works in single precision
+        wanted = (y[:, :, None] - centre).astype(np.float32) if context.is_regression else one_hot(y, context.classes)
+        x, shape = to_device(x, context.placement), wanted.shape[1:]
+        solution = ridge_solver.solve(x, wanted, self.penalties, context.groups, context.seed, context.cache)
         if not solution.converged:
             context.unconverged()
-        # The largest prediction is the likeliest class. Doubling them keeps their slope at one half.
-        self.keep(2 * solution.weights.reshape(-1, *shape), 2 * solution.intercept.reshape(shape), y)
-        scores = np.where(indicators.any(axis=0), 2 * solution.held_out.reshape(-1, *shape), ABSENT)
-        self._held_out = HeldOut(softmax(scores), y[solution.rows])
+        weights, bias = solution.weights.reshape(-1, *shape), solution.intercept.reshape(shape)
+        held_out = solution.held_out.reshape(-1, *shape)
+        if context.is_regression:
+            self.weights_, self.bias_, output = weights.astype(np.float32), bias + centre, held_out + centre
+        else:  # the largest prediction is the likeliest class; doubling them keeps their slope at one half
+            self.keep(2 * weights, 2 * bias, y)
+            output = softmax(np.where(wanted.any(axis=0), 2 * held_out, ABSENT))
+        self._held_out = HeldOut(output, y[solution.rows])
+
+    def predict_scores(self, x: Array) -> np.ndarray:
+        return self.linear_scores(x)[:, :, 0]
 
     def held_out(self, x: Array, y: np.ndarray, context: Context) -> HeldOut:
         return self._held_out

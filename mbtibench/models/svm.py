@@ -17,6 +17,7 @@ from mbtibench.evaluation.balance import Folds
 from mbtibench.evaluation.thresholds import balanced_weights, softmax
 from mbtibench.models.base import Context, Model
 
+TUBE = 0.1  # in a regression, errors below so many standard deviations cost nothing
 ROWS_AT_ONCE = 1_000
 ROWS_FOR_THREADS = 500
 DIRECT_CALL_VERSIONS = ("1.7.", "1.8.", "1.9.")  # of scikit-learn, whose private solver takes these arguments
@@ -47,10 +48,15 @@ class SVM(Model):
         self.vector_values_, self.vector_columns_, self.vector_offsets_ = vectors.data, vectors.indices, vectors.indptr
 
     def predict_proba(self, x: Array) -> np.ndarray:
-        x = to_host(x)
+        return softmax(self._scores(to_host(x)))
+
+    def predict_scores(self, x: Array) -> np.ndarray:
+        return self._scores(to_host(x))[:, :, 0]
+
+    def _scores(self, x: sparse.csr_matrix) -> np.ndarray:
         if (weights := self.word_weights()) is not None:
             scores = (x @ weights.reshape(len(weights), -1)).reshape(-1, *self.bias_.shape)
-            return softmax(scores + self.bias_)
+            return scores + self.bias_
         arrays = (self.vector_values_, self.vector_columns_, self.vector_offsets_)
         vectors = sparse.csr_matrix(arrays, shape=(len(self.duals_), x.shape[1]))
         lengths, transposed = _squared_lengths(vectors), vectors.T.tocsr()
@@ -60,7 +66,7 @@ class SVM(Model):
             kernel = self._kernel(dense(rows @ transposed).astype(np.float64), _squared_lengths(rows), lengths)
             return np.tensordot(kernel, self.duals_, 1) + self.bias_
 
-        return softmax(np.concatenate(in_threads(margins, range(0, x.shape[0], ROWS_AT_ONCE))))
+        return np.concatenate(in_threads(margins, range(0, x.shape[0], ROWS_AT_ONCE)))
 
     def word_weights(self) -> np.ndarray | None:
         return getattr(self, "weights_", None)
@@ -88,7 +94,10 @@ class SVM(Model):
 
         def solve(problem: tuple[int, int]) -> None:
             target, label = problem
-            duals[:, target, label], bias[target, label] = self._separate(kernel, y[:, target] == label, context)
+            if context.is_regression:
+                duals[:, target, label], bias[target, label] = self._regress(kernel, y[:, target], context)
+            else:
+                duals[:, target, label], bias[target, label] = self._separate(kernel, y[:, target] == label, context)
 
         # Threads pay only when libsvm, which releases the GIL, outlasts the Python around it.
         for_each = in_turn if context.placement.on_gpu or len(y) < ROWS_FOR_THREADS else in_threads
@@ -112,6 +121,20 @@ class SVM(Model):
             return duals, -float(margins[positive].max() + margins[~positive].min()) / 2
         return duals, float(np.ravel(bias)[0])
 
+    def _regress(self, kernel: Array, scores: np.ndarray, context: Context) -> tuple[np.ndarray, float]:
+        """On standardised scores, so that C and the tube mean the same on any scale."""
+        if context.placement.on_gpu:
+            from cuml.svm import SVR
+        else:
+            from sklearn.svm import SVR
+
+        duals, centre, spread = np.zeros(len(scores)), scores.mean(), scores.std()
+        if not spread:
+            return duals, centre
+        machine = SVR(kernel="precomputed", C=self.C, epsilon=TUBE).fit(kernel, (scores - centre) / spread)
+        duals[to_host(machine.support_)] = np.ravel(to_host(machine.dual_coef_))
+        return spread * duals, centre + spread * float(np.ravel(to_host(machine.intercept_))[0])
+
     def cuml_machine(self) -> Any:
         from cuml.svm import SVC
 
@@ -130,7 +153,8 @@ class SVM(Model):
         cls, candidates: Sequence[Self], x: Any, y: np.ndarray, folds: Folds, context: Context
     ) -> np.ndarray:
         products = _products(x, context)
-        return softmax(np.array([c._margins(c._training_kernel(products), y, folds, context) for c in candidates]))
+        margins = np.array([c._margins(c._training_kernel(products), y, folds, context) for c in candidates])
+        return margins if context.is_regression else softmax(margins)
 
 
 def solve_on_cpu(

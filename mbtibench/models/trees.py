@@ -40,29 +40,40 @@ class TreeEnsemble(Model):
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         require_memory(8 * x.shape[0] * x.shape[1], "the trees' dense matrix", "lower features.max_features")
-        present = [np.unique(column) for column in y.T]
-        compact = np.stack([np.searchsorted(*pair) for pair in zip(present, y.T, strict=True)], axis=1)
+        if context.is_regression:
+            present, wanted = [np.zeros(1, int)] * y.shape[1], y
+        else:
+            present = [np.unique(column) for column in y.T]
+            wanted = np.stack([np.searchsorted(*pair) for pair in zip(present, y.T, strict=True)], axis=1)
         if context.placement.on_gpu:
-            matrix = dense(to_device(x, context.placement))
-            forests = [self.cuml_forest(context.seed).fit(matrix, column.astype(np.int32)) for column in compact.T]
+            matrix, kind = dense(to_device(x, context.placement)), np.float32 if context.is_regression else np.int32
+            forests = [self.cuml_forest(context).fit(matrix, column.astype(kind)) for column in wanted.T]
             by_target = [forest.as_sklearn().estimators_ for forest in forests]
         else:
             # With 16 types and few authors, each tree would suspect a regression. A `with` block is not thread-safe.
             warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%", module="sklearn")
-            by_target = self.grow(to_host(x).toarray(order="F"), compact, context)  # a split reads one column at a time
+            by_target = self.grow(to_host(x).toarray(order="F"), wanted, context)  # a split reads one column at a time
         self._keep([[estimator.tree_ for estimator in trees] for trees in by_target], present, context.classes)
+        if not context.is_regression:
+            self.shares_ /= self.shares_.sum(axis=1, keepdims=True).clip(1e-12)
 
-    def cuml_forest(self, seed: int) -> Any:
-        from cuml.ensemble import RandomForestClassifier
+    def cuml_forest(self, context: Context) -> Any:
+        from cuml.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        return RandomForestClassifier(
-            split_criterion="gini",
+        kind, criterion = (RandomForestRegressor, "mse") if context.is_regression else (RandomForestClassifier, "gini")
+        return kind(
+            split_criterion=criterion,
             max_depth=self.max_depth,
             min_samples_leaf=self.min_samples_leaf,
             n_bins=CUML_BINS,
-            random_state=seed,
+            random_state=context.seed,
             **self.forest_settings(),
         )
+
+    def sklearn_settings(self, context: Context) -> dict[str, Any]:
+        criterion = "squared_error" if context.is_regression else "gini"
+        sizes = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf}
+        return {"criterion": criterion, "random_state": context.seed, **sizes}
 
     def _keep(self, by_target: list[list[Any]], present: list[np.ndarray], classes: int) -> None:
         trees = [tree for own in by_target for tree in own]
@@ -74,13 +85,16 @@ class TreeEnsemble(Model):
         self.feature_ = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
         self.threshold_ = np.concatenate([tree.threshold for tree in trees])
         self.samples_ = np.concatenate([tree.n_node_samples for tree in trees]).astype(np.int32)
-        self.shares_ = np.zeros((starts[-1], classes), np.float32)
+        self.shares_ = np.zeros((starts[-1], classes), np.float32)  # in a regression, each node's mean score
         for own, roots, columns in zip(by_target, self.roots_, present, strict=True):
             values = np.concatenate([tree.value[:, 0, : len(columns)] for tree in own])
-            self.shares_[roots[0] : roots[0] + len(values), columns] = values / values.sum(1, keepdims=True).clip(1e-12)
+            self.shares_[roots[0] : roots[0] + len(values), columns] = values
 
     def predict_proba(self, x: Array) -> np.ndarray:
         return self.predict_at_depths(x, [None])[0]
+
+    def predict_scores(self, x: Array) -> np.ndarray:
+        return self.predict_at_depths(x, [None])[0, :, :, 0]
 
     def predict_at_depths(self, x: Array, depths: Sequence[int | None], voters: np.ndarray | None = None) -> np.ndarray:
         """(depths, authors, targets, classes), as if the trees had been cut at each depth.
@@ -123,12 +137,10 @@ class Tree(TreeEnsemble):
         return Placement("cpu", self.stage.cpu, "model.exact=true") if self.exact else super().place(request, authors)
 
     def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
-        from sklearn.tree import DecisionTreeClassifier
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        settings = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf, "criterion": "gini"}
-        return in_threads(
-            lambda labels: [DecisionTreeClassifier(**settings, random_state=context.seed).fit(x, labels)], y.T
-        )
+        kind = DecisionTreeRegressor if context.is_regression else DecisionTreeClassifier
+        return in_threads(lambda wanted: [kind(**self.sklearn_settings(context)).fit(x, wanted)], y.T)
 
     def forest_settings(self) -> dict[str, Any]:
         return {"n_estimators": 1, "bootstrap": False, "max_features": 1.0}  # cuML has no single tree
@@ -161,19 +173,12 @@ class Forest(TreeEnsemble):
     features_per_split: Literal["sqrt", "log2"]
 
     def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
-        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        by_target = []
+        kind, by_target = RandomForestRegressor if context.is_regression else RandomForestClassifier, []
         self._out_of_bag = np.ones((y.shape[1], self.trees, len(y)), bool)
         for labels, out_of_bag in zip(y.T, self._out_of_bag, strict=True):
-            forest = RandomForestClassifier(
-                criterion="gini",
-                max_depth=self.max_depth,
-                min_samples_leaf=self.min_samples_leaf,
-                random_state=context.seed,
-                n_jobs=threads(),
-                **self.forest_settings(),
-            )
+            forest = kind(n_jobs=threads(), **self.sklearn_settings(context), **self.forest_settings())
             by_target.append(forest.fit(x, labels).estimators_)
             out_of_bag[np.arange(self.trees)[:, None], forest.estimators_samples_] = False
             context.progress("forests", len(by_target), y.shape[1])

@@ -46,6 +46,6 @@ def with_its_own_rule(model: Model) -> tuple[Model, Rule]:
     if isinstance(model, SVM):
         return Rescaled(model, saved["factor_"][:, None], 0.0), rule
     if isinstance(model, Neural):
-        temperatures, prior = saved["temperature_"][:, None], model.log_prior_
+        temperatures, prior = saved["temperature_"][:, None], saved["log_prior_"]
         return Rescaled(model, temperatures, prior if model.class_weights else prior - temperatures * prior), rule
     return model, rule

@@ -83,7 +83,7 @@ class Predictor:
             for index, pipeline in enumerate(pipelines):
                 private = None if pipeline.model.keeps_rows() else self.private_words
                 features = pipeline.features.respelled(partial(hide_words, private=private))
-                parts: tuple[Features, Model, Rule] = features, pipeline.model, pipeline.rule
+                parts: list[Features | Model | Rule] = [features, pipeline.model, pipeline.rule]
                 for fitted, subfolder in zip(parts, _subfolders(folder, fold, index), strict=True):
                     subfolder.mkdir()
                     fitted.save(subfolder)

@@ -12,8 +12,6 @@ from mbtibench.pipeline.training import Trainer
 from mbtibench.tasks.base import Task
 from mbtibench.tasks.rule import Rule
 
-TINY = 1e-9
-
 
 def needs_rule(task: Task, model: Model) -> bool:
     """Whether the task calibrates this model's output."""
@@ -23,7 +21,7 @@ def needs_rule(task: Task, model: Model) -> bool:
 def fit_rule(trainer: Trainer, pipeline: Pipeline, fold: Fold, searched: HeldOut | None, inner_folds: int) -> Rule:
     """From the cheapest held-out output: the model's own, that of the search which chose it, or new inner folds'."""
     y, groups = trainer.y(fold.fitted, pipeline.targets), trainer.groups[fold.fitted]
-    is_alone = _alone_in_a_class(y, groups)
+    is_alone = _alone_in_a_class(y if trainer.targets.has_classes else np.zeros(y.shape, int), groups)
     held_out = trainer.own_held_out(pipeline, fold)
     # A model that lacks a class leans otherwise on every letter, so a class's only member always trains.
     if held_out is None and not is_alone.any():
@@ -39,9 +37,8 @@ def _from_inner_folds(trainer: Trainer, pipeline: Pipeline, fold: Fold, inner_fo
     own_mean, outputs, rows = trainer.predict_fitted(pipeline, fold).mean(axis=0), [], []
     for inner in inner_folds:
         output = trainer.refitted_output(pipeline, fold, inner.train)
-        # Each inner model leans with its own class counts. In a small sample that outweighs what it reads in a text.
-        aligned = output[inner.test] * (own_mean + TINY) / (output[inner.train].mean(axis=0) + TINY)
-        outputs.append(aligned / aligned.sum(axis=2, keepdims=True))
+        # Each inner model leans with its own training labels. In a small sample that outweighs what it reads in a text.
+        outputs.append(trainer.task.aligned(output[inner.test], output[inner.train].mean(axis=0), own_mean))
         rows += fold.fitted[inner.test].tolist()
         if len(rows) >= ENOUGH_ROWS:
             break

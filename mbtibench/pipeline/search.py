@@ -67,7 +67,7 @@ class Search:
 
     def sharing_inner_folds(self, targets: list[int], fold: Fold) -> list[list[int]]:
         """The targets, in groups that have the same inner folds. Small folds are evened out for each target apart."""
-        if len(fold.validation):
+        if len(fold.validation) or not self.trainer.targets.has_classes:
             return [targets]
         count = self._count(fold)
         if count == "loo" or are_small(self.trainer.groups[fold.fitted], count):
@@ -83,7 +83,7 @@ class Search:
         y, groups, seed = self.trainer.y(authors, targets), self.trainer.groups[authors], self.trainer.context.seed
         held_out_by = fold_numbers(y, groups, self._count(fold), seed)
         folds = Folds.plain(held_out_by, held_out_by.max() + 1)
-        if len(targets) == 1 and are_small(groups, len(folds)):
+        if self.trainer.targets.has_classes and len(targets) == 1 and are_small(groups, len(folds)):
             evened = with_equal_counts(folds, y[:, 0], groups, seed)
             first_fitting, _ = evened[0]
             if len(first_fitting):  # with one person per class, everyone would rest

@@ -135,6 +135,6 @@ class Trainer:
     def _output(self, pipeline: Pipeline, x: Any, authors: int, stage: str = "predict") -> np.ndarray:
         placement = pipeline.model.place(self.request, len(self.tokens))
         with self.stopwatch.stage(stage, placement.on_gpu):
-            output = pipeline.model.predict_proba(x)
+            output = getattr(pipeline.model, self.task.model_method)(x)
         checked = self.task.check(output, (authors, len(pipeline.targets), self.targets.classes))
         return self.task.calibrated(checked, pipeline.rule)

@@ -12,7 +12,7 @@ Part = dict[str, Any]  # flat, under names that a title or a label can show
 _NO_BEARING = ("force", "output_dir", "limits", "experiment", "device")
 _BESIDE_A_SPLIT_FILE = ("protocol.group_duplicates", "protocol.shuffle_labels", "task.clearest")
 # Left out at these values, so that a run needs no mention of them to share a board or a label.
-_WHEN_OFF = {"text.mask_words": None, "protocol.shuffle_labels": False, "protocol.train_share": 1}
+_WHEN_OFF = {"text.mask_words": None, "protocol.shuffle_labels": False, "protocol.train_share": 1, "task.cut": "median"}
 # A setting belongs to its group's part, unless it is listed by name.
 _PART_OF_GROUP = {"model": "model", "features": "model", "text": "model", "protocol": "split", "task": "task"}
 _PART_OF_SETTING = {

@@ -32,9 +32,11 @@ class DataSummary(TypedDict, total=False):
     traits: dict[str, list[str]]
     pole_counts: dict[str, list[int]]
     type_counts: list[int]
+    scales: dict[str, dict[str, float]]  # of each continuous trait: count, mean, sd, min and max
     duplicates: int
     duplicates_apart: bool
     training_rows: int  # the mean over the folds
+    test_rows: int
 
 
 class StageDevice(TypedDict):

@@ -158,6 +158,7 @@ def _read_predictions(record: Record, path: Path) -> Predictions:
     if record.format > 1:
         predictions.people[ids] = np.array(columns["person"], dtype=np.int64)
     totals = record.task.totals(predictions, record.traits)
-    if any(np.sum(totals.get(name, 0)) != np.sum(counts) for name, counts in record.confusion.items()):
+    differs = [np.sum(totals.get(name, 0)) != np.sum(counts) for name, counts in record.confusion.items()]
+    if any(differs) or len(ids) != record.data.get("test_rows", len(ids)):
         raise ValueError(f"{PREDICTIONS} has lost rows")
     return predictions

@@ -11,4 +11,5 @@ def draw_run(record: Record, folder: Path) -> None:
     """Add a run's figures to its folder. matplotlib is loaded only now."""
     from mbtibench.report.run_figures import write_figures
 
-    write_figures(record, folder)
+    if record.confusion:
+        write_figures(record, folder)

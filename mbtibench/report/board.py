@@ -160,7 +160,8 @@ def _chosen_on_validation(rivals: list[Entry]) -> list[Entry]:
     best = max(scores, key=lambda entry: entry.task.merit(scores[entry]))
     for entry, score in scores.items():
         verdict = "tied" if score == scores[best] else "lost"
-        entry.flags.append(f"{'chosen' if entry is best else verdict} on validation ({score:.1%})")
+        figure = entry.task.text(score) + entry.task.unit.strip()
+        entry.flags.append(f"{'chosen' if entry is best else verdict} on validation ({figure})")
     return [best, *unvalidated]
 
 

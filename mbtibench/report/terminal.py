@@ -25,12 +25,14 @@ def percent(value: float | None) -> str:
 
 
 def show_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table, with every cell as plain text."""
+    """Print a table, with every cell as plain text, and without its empty columns."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for column in columns:
-        table.add_column(Text(printable(column)))
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+    cells = [[printable(cell) for cell in row] + [""] * (len(columns) - len(row)) for row in rows]
+    filled = [index for index in range(len(columns)) if any(row[index] for row in cells)]
+    for index in filled:
+        table.add_column(Text(printable(columns[index])))
+    for row in cells:
+        table.add_row(*(Text(row[index]) for index in filled))
     # Never narrower than the table: a wrapped line can still be read, and a cut number cannot.
     console = Console(width=10_000)
     console.print(Text(f"\n{printable(title)}", style="bold"))

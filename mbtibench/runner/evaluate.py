@@ -1,6 +1,8 @@
 """Fits and predicts every fold of a job, and has the task score the pooled predictions."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -37,7 +39,6 @@ class Evaluation:
         self.is_leave_one_out = self.split.is_leave_one_out
         self.search = Search(trainer, candidates, inputs.spec.protocol.inner_folds, self.is_leave_one_out)
         self.target_groups = self._fitted_together()
-        self.may_train = self.split.random_share(inputs.spec.protocol.train_share)
         self.training_sizes: list[int] = []
         self.test = self._no_predictions()
         # An author trains in several folds, so these scores pool totals, not predictions.
@@ -45,10 +46,9 @@ class Evaluation:
 
     def run(self) -> None:
         """Test every fold, score, and keep the fitted pipelines."""
-        values, kept, models = self.targets.values, self.targets.kept, []
-        by_group = [self.split.folds_for(values[:, group[0]], kept[:, group[0]]) for group in self.target_groups]
+        by_group, models = [self._folds_of(group[0]) for group in self.target_groups], []
         for number, folds in enumerate(zip(*by_group, strict=True)):
-            pipelines = self._test_fold(number, [fold.training_only(self.may_train) for fold in folds])
+            pipelines = self._test_fold(number, folds)
             if not self.is_leave_one_out:
                 models.append(pipelines)
             self.trainer.context.progress("folds", number + 1, len(self.split.folds))
@@ -68,12 +68,17 @@ class Evaluation:
 
     def _fitted_together(self) -> list[list[int]]:
         """Targets share a fit unless they differ in who is kept, or in who rests in small folds."""
-        targets, kept = list(range(len(self.targets.names))), self.targets.kept
-        if kept.all() and not self.split.has_small_folds(kept[:, 0]):
-            return [targets]
-        return [[target] for target in targets]
+        by_rows = defaultdict(list)
+        for target, kept in enumerate(self.targets.kept.T):
+            has_resting = self.targets.has_classes and self.split.has_small_folds(kept)
+            by_rows[target if has_resting else kept.tobytes()].append(target)
+        return list(by_rows.values())
 
-    def _test_fold(self, number: int, folds: list[Fold]) -> list[Pipeline]:
+    def _folds_of(self, target: int) -> Iterator[Fold]:
+        labels = self.targets.values[:, target] if self.targets.has_classes else None
+        return self.split.folds_for(labels, self.targets.kept[:, target])
+
+    def _test_fold(self, number: int, folds: tuple[Fold, ...]) -> list[Pipeline]:
         """`folds` has this fold as each group of targets sees it."""
         train, validation, all_pipelines = self._no_predictions(), self._no_predictions(), []
         prefix = f"fold_{number}/" if len(self.split.folds) > 1 else ""
@@ -82,11 +87,11 @@ class Evaluation:
                 continue
             self.training_sizes.append(len(fold.train))
             pipelines = self._fit(targets, fold, curve_prefix=None if self.is_leave_one_out else prefix)
-            self._predict(pipelines, fold.test, self.test)
+            self._predict(pipelines, fold, fold.test, self.test)
             if not self.is_leave_one_out:
                 self._predict_fitted(pipelines, fold, train)
             if len(fold.validation):
-                self._predict(pipelines, fold.validation, validation)
+                self._predict(pipelines, fold, fold.validation, validation)
             elif self.inputs.spec.protocol.validate:
                 self._validate_on_inner_folds(targets, fold, validation)
             self._count_choices(pipelines)
@@ -98,13 +103,13 @@ class Evaluation:
     def _validate_on_inner_folds(self, targets: list[int], fold: Fold, into: Predictions) -> None:
         for together in self.search.sharing_inner_folds(targets, fold):
             for inner in self.search.inner_folds(together, fold).by_author():
-                self._predict(self._fit(together, inner, curve_prefix=None), inner.test, into)
+                self._predict(self._fit(together, inner, curve_prefix=None), inner, inner.test, into)
 
     def _fit_everyone(self) -> list[Pipeline]:
         """The one model that leave-one-out keeps, in place of one per author."""
         train, all_pipelines = self._no_predictions(), []
         for targets in self.target_groups:
-            fold = Fold(np.flatnonzero(self.targets.kept[:, targets[0]] & self.may_train), NOBODY)
+            fold = Fold(np.flatnonzero(self.targets.kept[:, targets[0]] & self.split.may_train), NOBODY)
             pipelines = self._fit(targets, fold, curve_prefix="")
             self._predict_fitted(pipelines, fold, train)
             all_pipelines += pipelines
@@ -130,12 +135,13 @@ class Evaluation:
         self.trainer.context = replace(self.trainer.context, curve=note_curve, unconverged=note_unconverged)
         return self.search.fit(targets, fold)
 
-    def _predict(self, pipelines: list[Pipeline], rows: np.ndarray, into: Predictions) -> None:
+    def _predict(self, pipelines: list[Pipeline], fold: Fold, rows: np.ndarray, into: Predictions) -> None:
         if not len(rows):
             return
         for pipeline in pipelines:
             output = self.trainer.predict(pipeline, rows)
             self.task.enter(into, rows, pipeline.targets, output, pipeline.rule.weights)
+            self.task.enter_training(into, rows, pipeline.targets, self.trainer.y(fold.fitted, pipeline.targets))
 
     def _predict_fitted(self, pipelines: list[Pipeline], fold: Fold, into: Predictions) -> None:
         for pipeline in pipelines:
@@ -156,7 +162,7 @@ class Evaluation:
             totals[name] = totals.get(name, 0) + values
 
     def _no_predictions(self) -> Predictions:
-        return Predictions.empty(self.corpus.labels)
+        return Predictions.empty(self.task.truth(self.corpus))
 
     def _private_words(self) -> pa.Array:
         """The words that may be one person's own. Single posts are surely two people's only if labels differ."""

@@ -22,10 +22,9 @@ UNKNOWN = -1  # in place of the author of an id that nobody has
 
 def make_split(corpus: Corpus, protocol: ProtocolSettings, cache: Cache) -> Split:
     """Raises a UserError if the corpus is too small for the protocol, or a split file does not fit it."""
-    corpus.require_labels()
     people = duplicate_groups(corpus, cache)
     groups = people if protocol.group_duplicates else np.arange(len(corpus))
-    return Split(_folds(corpus, protocol, groups), groups, people, protocol.seed)
+    return Split(_folds(corpus, protocol, groups), groups, people, protocol.seed, protocol.train_share)
 
 
 def with_shuffled_labels(corpus: Corpus, seed: int, cache: Cache) -> Corpus:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import InputError, UserError
 from mbtibench.core.progress import Progress, silent
 from mbtibench.core.tokens import Tokens
-from mbtibench.core.traits import TYPES, type_indices
 from mbtibench.data import sources
 from mbtibench.evaluation.splits import Split, split_digest
 from mbtibench.models.base import Context
@@ -50,7 +50,6 @@ class Inputs:
         """What a record says about the data."""
         corpus, authors = self.corpus, len(self.corpus)
         people, groups = len(np.unique(self.split.people)), len(np.unique(self.split.groups))
-        second_poles = zip(corpus.traits, corpus.labels.sum(axis=0).tolist(), strict=True)
         summary = DataSummary(
             name=corpus.name,
             authors=authors,
@@ -60,13 +59,11 @@ class Inputs:
             split_sha256=split_digest(self.split.folds),
             synthetic=corpus.synthetic,
             traits={trait.name: list(trait.poles) for trait in corpus.traits},
-            pole_counts={trait.name: [authors - count, count] for trait, count in second_poles},
+            test_rows=int(np.count_nonzero(self.split.held_out_by >= 0)),
             duplicates=authors - people,
             duplicates_apart=groups > people,
         )
-        if corpus.has_types:
-            summary["type_counts"] = np.bincount(type_indices(corpus.labels), minlength=len(TYPES)).tolist()
-        return summary
+        return cast(DataSummary, summary | task_of(self.spec.task).describe(corpus))
 
     def complete(self, identity: Identity) -> Identity:
         """The identity with the part that only the data can give."""
@@ -74,12 +71,19 @@ class Inputs:
         return identity.with_data(self.corpus.content_sha256, self.corpus.unit, split_file)
 
 
+def corpus_for(spec: Spec, cache: Cache, corpus: Corpus | None = None) -> Corpus:
+    """The spec's corpus, or the given one, as the spec's task sees it."""
+    loaded = sources.load(spec.data, cache) if corpus is None else corpus
+    loaded.require_labels()
+    return task_of(spec.task).view(loaded)
+
+
 def prepare(spec: Spec, cache: Cache, corpus: Corpus | None = None, stopwatch: Stopwatch | None = None) -> Inputs:
     """`corpus` takes the place of the one that the spec names. Raises an InputError, which no model could avoid."""
     stage = (stopwatch or Stopwatch()).stage
     try:
         with stage("load"):
-            loaded = sources.load(spec.data, cache) if corpus is None else corpus
+            loaded = corpus_for(spec, cache, corpus)
             if spec.protocol.shuffle_labels:
                 loaded = with_shuffled_labels(loaded, spec.protocol.seed, cache)
             split = make_split(loaded, spec.protocol, cache)

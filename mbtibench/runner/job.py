@@ -8,6 +8,7 @@ from functools import cached_property
 from mbtibench.backend import devices
 from mbtibench.backend.meters import Stopwatch
 from mbtibench.core.corpus import Corpus
+from mbtibench.core.errors import Unsupported
 from mbtibench.core.files import digest, path_digest
 from mbtibench.core.settings import settings_of
 from mbtibench.data import sources
@@ -46,12 +47,11 @@ class Job:
         """Raise a UserError for whatever can be known to fail without doing the work."""
         spec = self.spec
         devices.require(spec.device)
-        task_of(spec.task)
-        self._candidates()
         sources.data_files(spec.data)
         read_word_list(spec.text.mask_words)
         if dictionary := spec.features.settings.get("path"):
             existing_file(dictionary)
+        self._candidates()
 
     @property
     def input_key(self) -> str:
@@ -73,7 +73,8 @@ class Job:
         resources = {name: source for part in parts for name, source in part.sources().items()}
         # As checked, and for every candidate: `best_per_axis` only names models whose settings are in other files.
         resources["settings"] = digest([(type(part).__name__, settings_of(part)) for part in parts])
-        files = {"data": sources.data_digest(spec.data) if self.corpus is None else self.corpus.content_sha256}
+        in_memory = self.corpus and digest(self.corpus.content_sha256, self.corpus.scores_sha256)
+        files = {"data": in_memory or sources.data_digest(spec.data)}
         if spec.protocol.split_file:
             files["split"] = path_digest(existing_file(spec.protocol.split_file))
         code = provenance.code(map(type, parts))
@@ -103,7 +104,12 @@ class Job:
         return record
 
     def _candidates(self) -> list[Candidate]:
-        return candidates(self.spec.features, self.spec.model)
+        """Those that can do the task."""
+        spec, task = self.spec, task_of(self.spec.task)
+        able = [each for each in candidates(spec.features, spec.model) if each.new_model().offers(task.model_method)]
+        if not able:
+            raise Unsupported(f"model={spec.model.name} has no {task.model_form}, which task={spec.task.name} needs")
+        return able
 
     def _planned_placements(self, searched: list[Candidate], workspace: Workspace) -> Placements:
         # Only a GPU makes the choice of library depend on the size, so a finished CPU sweep never parses its data.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mbtibench.backend.devices import gpu_names
-from mbtibench.core.errors import InputError, JobError, UserError, show_traceback_if_asked
+from mbtibench.core.errors import InputError, JobError, Unsupported, UserError, show_traceback_if_asked
 from mbtibench.core.files import remove_abandoned
 from mbtibench.core.privacy import storable_reason
 from mbtibench.records import store
@@ -45,6 +45,8 @@ class Runner:
     def run(self, jobs: Sequence[Job]) -> list[Record]:
         """A record for each job. Bad settings stop all before any starts, as does input that would fail all alike."""
         crashes = {job: self._check(job) for job in jobs}
+        if all(isinstance(crash, Unsupported) for crash in crashes.values()):
+            raise UserError(str(crashes[jobs[0]]))
         share_their_input = len({job.input_key for job in jobs}) == 1
         records: list[Record] = []
         for position, job in enumerate(jobs):
@@ -55,7 +57,7 @@ class Runner:
                     raise crash
                 identity = self._ask(job, job.identify)
                 stored = _finished(job, identity)
-                record = stored or self._run_new(job, identity, coming=jobs[position:])
+                record = stored or self._run_new(job, identity, coming=[j for j in jobs[position:] if not crashes[j]])
             except Exception as error:
                 if self.raises or (share_their_input and isinstance(error, InputError)):
                     raise
@@ -69,11 +71,11 @@ class Runner:
         [record] = replace(self, raises=True).run([job])
         return record
 
-    def _check(self, job: Job) -> JobError | None:
+    def _check(self, job: Job) -> JobError | Unsupported | None:
         """Raise what is wrong with the job's settings. A crash while they are checked is that job's alone."""
         try:
             self._ask(job, job.check)
-        except JobError as crash:
+        except (JobError, Unsupported) as crash:
             return crash
         return None
 

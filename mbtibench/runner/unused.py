@@ -11,6 +11,7 @@ from mbtibench.spec import compose
 from mbtibench.spec.compose import Config
 from mbtibench.spec.groups import options
 from mbtibench.spec.schema import DEMO_SETTINGS, Spec
+from mbtibench.tasks import task_of
 
 Reasons = dict[str, str]  # a setting, and the condition under which it has no effect
 _WORD_STEPS = ("text.lowercase", "text.stem", "text.remove_stop_words")
@@ -86,7 +87,8 @@ def _model_reasons(spec: Spec) -> Reasons:
     if needs_users_code(spec.features, spec.model):  # which only a worker imports
         return {}
     first, *others = map(_candidate_reasons, candidates(spec.features, spec.model))
-    return {name: condition for name, condition in first.items() if all(name in other for other in others)}
+    reasons = {name: condition for name, condition in first.items() if all(name in other for other in others)}
+    return reasons | dict.fromkeys(task_of(spec.task).unused_settings, f"under task={spec.task.name}")
 
 
 def _candidate_reasons(candidate: Candidate) -> Reasons:

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from mbtibench.core.errors import InputError, UserError, show_traceback_if_asked
+from mbtibench.core.errors import InputError, Unsupported, UserError, show_traceback_if_asked
 from mbtibench.runner.executors import Message
 from mbtibench.runner.runner import as_job_error
 from mbtibench.runner.workspace import Workspace, import_ahead
@@ -51,7 +51,7 @@ def serve(libraries: list[str]) -> None:
             answer = "returned", pickle.load(channel.requests)(workspace)
         except BaseException as error:  # a library's sys.exit too
             show_traceback_if_asked(error)
-            answer = "raised", error if type(error) in (UserError, InputError) else as_job_error(error)
+            answer = "raised", error if type(error) in (UserError, InputError, Unsupported) else as_job_error(error)
         sys.stdout.flush()
         channel.send(*answer)
 

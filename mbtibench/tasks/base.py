@@ -4,7 +4,6 @@ A *trait* is what a corpus labels, and a *target* is what a model is fitted to: 
 `task=axes`, and one under `task=types`. A model's *output* for some authors is shaped (authors, targets, classes).
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +14,8 @@ import numpy as np
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import Share
-from mbtibench.core.traits import Trait
+from mbtibench.core.traits import MISSING, Trait
+from mbtibench.evaluation import statistics
 from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import Split
 from mbtibench.tasks.rule import Rule
@@ -30,26 +30,38 @@ class Targets:
 
     names: list[str]
     values: np.ndarray  # (authors, targets)
-    classes: int  # of each target
+    classes: int  # of each target; 1 for a score
     kept: np.ndarray  # (authors, targets): who counts on each
+
+    @property
+    def has_classes(self) -> bool:
+        return self.classes > 1
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """A row for each author of the corpus. An author's id is their position in it."""
 
-    labels: np.ndarray  # (authors, traits)
-    decisions: np.ndarray  # (authors, traits); -1 where the author was not scored
+    labels: np.ndarray  # (authors, traits): poles as integers, or scores as floats
+    decisions: np.ndarray  # like the labels; -1 or NaN where the author was not scored
     probabilities: np.ndarray  # (authors, traits), of label 1; NaN where there is none
     folds: np.ndarray  # (authors,): the fold that held the author out, or -1
     people: np.ndarray  # (authors,): the id of the first of each one's duplicates
     likeliest: np.ndarray  # like `decisions`, by the probabilities alone. Scored, and not stored
+    training_means: np.ndarray  # (authors, traits): of the scores that each one's model was fitted to, or 0
 
     @classmethod
     def empty(cls, labels: np.ndarray) -> "Predictions":
         """With nobody scored yet."""
-        decisions, probabilities = np.full(labels.shape, -1, np.int8), np.full(labels.shape, np.nan)
-        return cls(labels, decisions, probabilities, np.full(len(labels), -1), np.arange(len(labels)), decisions.copy())
+        unknown = np.full(labels.shape, np.nan)
+        decisions = unknown.copy() if labels.dtype.kind == "f" else np.full(labels.shape, -1, np.int8)
+        folds, people = np.full(len(labels), -1), np.arange(len(labels))
+        return cls(labels, decisions, unknown, folds, people, decisions.copy(), np.zeros(labels.shape))
+
+    @property
+    def is_scored(self) -> np.ndarray:
+        """(authors, traits)"""
+        return ~np.isnan(self.decisions) if self.decisions.dtype.kind == "f" else self.decisions >= 0
 
 
 @dataclass
@@ -61,6 +73,15 @@ class Scores:
     one_class: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def add(self, prefix: str, metrics: Mapping[str, float]) -> None:
+        """Further metrics, such as a baseline's."""
+        self.metrics |= {f"{prefix}/{name}": value for name, value in metrics.items()}
+
+    def add_intervals(self, resampled: Mapping[str, np.ndarray]) -> None:
+        """The ends of each metric's interval."""
+        for name, samples in resampled.items():
+            self.metrics[f"{name}_low"], self.metrics[f"{name}_high"] = statistics.interval(samples)
+
 
 @dataclass(frozen=True)
 class Task(ABC):
@@ -68,6 +89,9 @@ class Task(ABC):
 
     clearest: Share
 
+    model_method: ClassVar[str]  # the method of a model that gives its output
+    model_form: ClassVar[str]  # what a model without that method is said to lack
+    unused_settings: ClassVar[tuple[str, ...]] = ()  # of models
     description: ClassVar[str]  # of how its models work, for legends
     suffix: ClassVar[str] = ""  # after a model's name, where tasks share a table
     headline: ClassVar[str]  # the metric that ranks, and that searches and sweepers optimise
@@ -97,16 +121,29 @@ class Task(ABC):
         return headline if self.higher_is_better else -headline
 
     def kept_authors(self, corpus: Corpus) -> np.ndarray:
-        """(authors, traits): the top share by clarity, rounded up. All who tie at the cut stay."""
+        """(authors, traits): those with a label; of them, the top share by clarity, and all who tie at the cut."""
+        is_labelled = corpus.labels != MISSING
         if self.clearest == 1:
-            return np.ones(corpus.labels.shape, bool)
+            return is_labelled
         if corpus.clarity is None:
             raise UserError(f"task.clearest needs clarity scores or soft labels, and {corpus.name} has neither")
-        count = max(1, math.ceil(round(self.clearest * len(corpus), 9)))
-        lowest_kept = np.sort(corpus.clarity, axis=0)[-count]
-        return corpus.clarity >= lowest_kept
+        counts = np.ceil((self.clearest * is_labelled.sum(axis=0)).round(9)).clip(1).astype(int)
+        clarity = np.where(is_labelled, corpus.clarity, -1)
+        return clarity >= np.sort(clarity, axis=0)[-counts, np.arange(len(counts))]
 
     # From a corpus to what models learn.
+
+    @abstractmethod
+    def view(self, corpus: Corpus) -> Corpus:
+        """The corpus with this task's traits, and only the authors who have them. Other methods take this view."""
+
+    @abstractmethod
+    def describe(self, corpus: Corpus) -> dict[str, Any]:
+        """The fields of a record's `data` that sum up the labels."""
+
+    def truth(self, corpus: Corpus) -> np.ndarray:
+        """(authors, traits): what the answers are compared with."""
+        return corpus.labels
 
     def suits(self, traits: Traits) -> bool:
         """Whether a corpus with these traits can have this task."""
@@ -131,6 +168,10 @@ class Task(ABC):
         """Whether `fit_rule` should be called for each fitted model."""
         return False
 
+    @abstractmethod
+    def aligned(self, output: np.ndarray, its_mean: np.ndarray, wanted_mean: np.ndarray) -> np.ndarray:
+        """One model's output, moved as if that model had the mean output of another."""
+
     def fit_rule(self, held_out: HeldOut, training: np.ndarray) -> Rule:
         """Learn to calibrate a model's output and to decide on it. `training` has the values that it was fitted to."""
         return Rule()
@@ -148,6 +189,9 @@ class Task(ABC):
         self, into: Predictions, rows: np.ndarray, targets: list[int], output: np.ndarray, weights: np.ndarray
     ) -> None:
         """Write the calibrated output for some authors and targets into the predictions of their traits."""
+
+    def enter_training(self, into: Predictions, rows: np.ndarray, targets: list[int], training: np.ndarray) -> None:  # noqa: B027
+        """Note what scoring needs of the values that these authors' model was fitted to."""
 
     @abstractmethod
     def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:
@@ -186,3 +230,23 @@ class Task(ABC):
         self, columns: Mapping[str, list[str]], ids: np.ndarray, traits: Traits, authors: int
     ) -> Predictions:
         """The reverse of `columns`."""
+
+    @abstractmethod
+    def no_predictions(self, authors: int, traits: Traits) -> Predictions:
+        """For authors whose labels are not known."""
+
+    @abstractmethod
+    def answer(self, predictions: Predictions, author: int, traits: Traits) -> list[dict[str, Any]]:
+        """What `predict` says about one author, for each trait."""
+
+
+def cut_scores(scores: np.ndarray, cut: float | str) -> np.ndarray:
+    """Labels: 1 above the cut, which is a number or each trait's "median", and MISSING for NaN."""
+    known = np.ma.masked_invalid(scores)
+    is_high = known > (np.ma.median(known, axis=0) if cut == "median" else cut)
+    return np.ma.filled(is_high.astype(np.int8), MISSING)
+
+
+def people_of(models: Sequence[Sequence[Predictions]]) -> np.ndarray:
+    """A stored run knows the duplicates among its own test authors, and takes the others for themselves."""
+    return np.min([each.people for seeds in models for each in seeds], axis=0)

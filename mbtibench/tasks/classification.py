@@ -10,13 +10,13 @@ import numpy as np
 
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import type_indices
-from mbtibench.evaluation import calibration, metrics, statistics
+from mbtibench.core.traits import MISSING, TYPES, type_indices
+from mbtibench.evaluation import calibration, metrics, regression, statistics
 from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import Split
 from mbtibench.evaluation.thresholds import one_hot
 from mbtibench.tasks import baselines
-from mbtibench.tasks.base import Predictions, Scores, Task, Totals, Traits
+from mbtibench.tasks.base import Predictions, Scores, Task, Totals, Traits, people_of
 from mbtibench.tasks.rule import Rule
 
 SUM_TOLERANCE = 1e-2  # half precision is that coarse
@@ -29,6 +29,8 @@ class Classification(Task):
 
     decision: Literal["tuned", "likeliest", "plain"] = "tuned"
 
+    model_method: ClassVar[str] = "predict_proba"
+    model_form: ClassVar[str] = "form for classes"
     headline: ClassVar[str] = metrics.HEADLINE
     worst_score: ClassVar[float] = 0.0
     shown: ClassVar[dict[str, str]] = {
@@ -51,6 +53,16 @@ class Classification(Task):
     def by_class(self, by_pole: np.ndarray) -> np.ndarray:
         """The reverse of `by_pole`, for traits that are independent."""
 
+    def describe(self, corpus: Corpus) -> dict[str, Any]:
+        by_trait = zip(corpus.traits, corpus.labels.T, strict=True)
+        counts = {
+            trait.name: np.bincount(labels[labels != MISSING], minlength=2).tolist() for trait, labels in by_trait
+        }
+        if not corpus.has_types:
+            return {"pole_counts": counts}
+        types = type_indices(corpus.labels[(corpus.labels != MISSING).all(axis=1)])
+        return {"pole_counts": counts, "type_counts": np.bincount(types, minlength=len(TYPES)).tolist()}
+
     def check(self, output: Any, shape: tuple[int, int, int]) -> np.ndarray:
         probabilities = np.asarray(output)
         if probabilities.shape != shape or probabilities.dtype.kind not in "fiub":
@@ -65,6 +77,10 @@ class Classification(Task):
     @property
     def needs_held_out(self) -> bool:
         return self.decision != "plain"
+
+    def aligned(self, output: np.ndarray, its_mean: np.ndarray, wanted_mean: np.ndarray) -> np.ndarray:
+        moved = output * (wanted_mean + 1e-9) / (its_mean + 1e-9)
+        return moved / moved.sum(axis=2, keepdims=True)
 
     def fit_rule(self, held_out: HeldOut, training: np.ndarray) -> Rule:
         poles = self.by_pole(held_out.output.astype(np.float64))
@@ -97,16 +113,15 @@ class Classification(Task):
     def score(self, predictions: Predictions, corpus: Corpus, split: Split) -> Scores:
         outcomes = metrics.outcomes(corpus.traits, corpus.labels, predictions.decisions)
         if any(not len(outcome.authors) for outcome in outcomes.values()):
-            raise UserError("an axis has nobody to test on; raise task.clearest")
+            raise UserError("a trait has nobody to test on; raise task.clearest, or use protocol=kfold")
         scores = Scores(_point_estimates(predictions, corpus))
-        for name, samples in self.resample([[predictions]], corpus.traits)[0].items():
-            scores.metrics[f"{name}_low"], scores.metrics[f"{name}_high"] = statistics.interval(samples)
+        scores.add_intervals(self.resample([[predictions]], corpus.traits)[0])
         by_prefix = self._baselines(corpus, split, with_types="type" in outcomes)
         if ((predictions.likeliest >= 0) == (predictions.decisions >= 0)).all():
             likeliest = replace(predictions, decisions=predictions.likeliest)
             by_prefix["likeliest"] = self.score_totals(self.totals(likeliest, corpus.traits))
         for prefix, own in by_prefix.items():
-            scores.metrics |= {f"{prefix}/{name}": value for name, value in own.items()}
+            scores.add(prefix, own)
 
         for name, outcome in outcomes.items():
             scores.confusion[name] = outcome.confusion.tolist()
@@ -128,9 +143,7 @@ class Classification(Task):
 
     def resample(self, models: Sequence[Sequence[Predictions]], traits: Traits) -> list[dict[str, np.ndarray]]:
         outcomes = [[metrics.outcomes(traits, each.labels, each.decisions) for each in seeds] for seeds in models]
-        # A stored run knows the duplicates among its own test authors, and takes the others for themselves.
-        people = np.min([each.people for seeds in models for each in seeds], axis=0)
-        return statistics.bootstrap(outcomes, people=people)
+        return statistics.bootstrap(outcomes, people=people_of(models))
 
     def columns(self, predictions: Predictions, ids: np.ndarray, traits: Traits) -> dict[str, list[Any]]:
         columns = {}
@@ -145,7 +158,7 @@ class Classification(Task):
     def from_columns(
         self, columns: Mapping[str, list[str]], ids: np.ndarray, traits: Traits, authors: int
     ) -> Predictions:
-        predictions = Predictions.empty(np.zeros((authors, len(traits)), np.int8))
+        predictions = self.no_predictions(authors, traits)
         for index, trait in enumerate(traits):
             label_of = {trait.poles[0]: 0, trait.poles[1]: 1, "": -1}
             chances = columns[f"{trait.name}/p_{trait.poles[1]}"]
@@ -153,6 +166,16 @@ class Classification(Task):
             predictions.decisions[ids, index] = [label_of[cell] for cell in columns[f"{trait.name}/predicted"]]
             predictions.probabilities[ids, index] = [float(cell or "nan") for cell in chances]
         return predictions
+
+    def no_predictions(self, authors: int, traits: Traits) -> Predictions:
+        return Predictions.empty(np.zeros((authors, len(traits)), np.int8))
+
+    def answer(self, predictions: Predictions, author: int, traits: Traits) -> list[dict[str, Any]]:
+        answers = zip(traits, predictions.decisions[author], predictions.probabilities[author].tolist(), strict=True)
+        return [
+            {"pole": trait.poles[label], "probabilities": {trait.poles[0]: 1 - chance, trait.poles[1]: chance}}
+            for trait, label, chance in answers
+        ]
 
     def _labels(self, y: np.ndarray, classes: int) -> np.ndarray:
         """From (authors, targets) classes to (authors, traits) labels."""
@@ -174,7 +197,7 @@ class Classification(Task):
             guesses["type"] = baselines.expected_confusion(type_indices(corpus.labels), type_shares)
         if corpus.soft_labels is not None:
             means = baselines.training_means(corpus.soft_labels, corpus, split, kept)
-            majority |= metrics.probability_scores(corpus.traits, corpus.soft_labels, means, metrics.SOFT_SCORES)
+            majority |= _soft_scores(corpus.traits, corpus.soft_labels, means)
         return {
             "baseline": majority,
             "chance": self.score_totals(guesses) | metrics.pole_scores(corpus.traits, guesses),
@@ -190,5 +213,14 @@ def _point_estimates(predictions: Predictions, corpus: Corpus) -> dict[str, floa
     scores = metrics.decision_scores(traits, metrics.outcomes(traits, corpus.labels, predictions.decisions))
     scores |= metrics.probability_scores(traits, corpus.labels, chances, metrics.PROBABILITY_SCORES)
     if corpus.soft_labels is not None:
-        scores |= metrics.probability_scores(traits, corpus.soft_labels, chances, metrics.SOFT_SCORES)
+        scores |= _soft_scores(traits, corpus.soft_labels, chances)
     return scores
+
+
+def _soft_scores(traits: Traits, soft_labels: np.ndarray, chances: np.ndarray) -> dict[str, float]:
+    scores = metrics.probability_scores(traits, soft_labels, chances, metrics.SOFT_SCORES)
+    if np.isnan(chances).all(axis=0).any():
+        return scores
+    columns = zip(traits, soft_labels.T, chances.T, strict=True)
+    totals = {axis.name: regression.terms(soft, own, 0 * own, axis).sum(axis=0) for axis, soft, own in columns}
+    return scores | {name: float(value) for name, value in regression.summarise(totals).items() if "/s_" in name}

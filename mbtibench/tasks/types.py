@@ -25,6 +25,11 @@ class Types(Classification):
         if self.clearest < 1:
             raise UserError("task.clearest keeps different authors on each axis, so it needs task=axes")
 
+    def view(self, corpus: Corpus) -> Corpus:
+        if not self.suits(corpus.traits):
+            raise UserError(f"task=types needs the four MBTI axes, and {corpus.name} has other traits; use task=axes")
+        return corpus.only_with_labels(np.all)
+
     def suits(self, traits: Traits) -> bool:
         return traits == AXES
 
@@ -32,8 +37,6 @@ class Types(Classification):
         return {"type": TYPES}
 
     def targets(self, corpus: Corpus) -> Targets:
-        if not self.suits(corpus.traits):
-            raise UserError(f"task=types needs the four MBTI axes, and {corpus.name} has other traits; use task=axes")
         return Targets(["type"], type_indices(corpus.labels)[:, None], len(TYPES), np.ones((len(corpus), 1), bool))
 
     def by_pole(self, by_class: np.ndarray) -> np.ndarray:

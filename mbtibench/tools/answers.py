@@ -7,7 +7,7 @@ import numpy as np
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.traits import TYPE_CODE, TYPE_LETTERS, TYPES, Trait
-from mbtibench.data import labels
+from mbtibench.data import labels, scores
 from mbtibench.data.files import Table, column_key
 
 PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_type", "pred", *labels.TYPE_COLUMNS)
@@ -36,6 +36,23 @@ def read_decisions(table: Table, corpus: Corpus, truth: np.ndarray, named: str |
                 "prediction? Name it with --column; separate a column per trait by commas"
             )
     return decisions
+
+
+def read_scores(table: Table, corpus: Corpus, truth: np.ndarray, named: str | None) -> np.ndarray:
+    """(rows, traits). `named` is a column per trait, with commas between."""
+    if named:
+        columns = [labels.named_column(table, name.strip(), "--column") for name in named.split(",")]
+    else:
+        columns = [_first(table, f"{trait.name}/predicted", trait.name) for trait in corpus.traits]
+    if not all(columns) or len(columns) != len(corpus.traits):
+        names = ", ".join(trait.name for trait in corpus.traits)
+        raise UserError(f"{table.file_name} needs a column of numbers for each of {names}; --column names them")
+    found = np.stack([scores.read_scores(table, column) for column in columns], axis=1)
+    for row, trait in np.argwhere(np.isnan(found) & ~np.isnan(truth)).tolist():
+        raise table.error(row, f"column {columns[trait]!r} is empty")
+    if not named and np.allclose(found, truth, equal_nan=True):
+        raise UserError(f"{table.file_name}: {columns} equals the true scores; name the predictions with --column")
+    return found
 
 
 def read_probabilities(table: Table, corpus: Corpus) -> np.ndarray:

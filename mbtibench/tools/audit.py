@@ -10,9 +10,10 @@ from scipy import sparse
 from mbtibench.core.arrays import as_numpy
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.tokens import Tokens
-from mbtibench.core.traits import TYPE_LETTERS, TYPES, type_indices
+from mbtibench.core.traits import MISSING, TYPE_LETTERS, TYPES, type_indices
 from mbtibench.data import duplicates, two_files
 from mbtibench.evaluation import metrics
+from mbtibench.runner.inputs import corpus_for
 from mbtibench.runner.job import Job
 from mbtibench.runner.plan import spec_of
 from mbtibench.runner.runner import Runner
@@ -31,10 +32,11 @@ FIXED_MODEL = {
 def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, device: str) -> dict[str, Any]:
     """Class shares, duplicates, what each masking level leaves, and who of `other` is here too."""
     cache = runner.executor.workspace.cache
-    corpus.require_labels()
+    corpus = corpus_for(spec_of(), cache, corpus)
     matches = duplicates.find_matches(corpus)
     groups = duplicates.duplicate_groups(corpus, cache)
     people = len(np.unique(groups))
+    second_poles = corpus.labels.mean(axis=0, where=corpus.labels != MISSING)
     report: dict[str, Any] = {
         "name": corpus.name,
         "authors": len(corpus),
@@ -42,8 +44,8 @@ def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, de
         "posts": len(corpus.posts),
         "notes": list(corpus.notes),
         "pole_shares": {
-            t.name: dict(zip(t.poles, (1 - s, s), strict=True))
-            for t, s in zip(corpus.traits, corpus.labels.mean(axis=0).tolist(), strict=True)
+            trait.name: dict(zip(trait.poles, (1 - share, share), strict=True))
+            for trait, share in zip(corpus.traits, second_poles.tolist(), strict=True)
         },
         "exact_duplicates": matches.exact.tolist(),
         "near_duplicates": matches.near.tolist(),
@@ -54,7 +56,7 @@ def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, de
         },
     }
     if corpus.has_types:
-        counts = np.bincount(type_indices(corpus.labels), minlength=len(TYPES))
+        counts = np.bincount(type_indices(corpus.labels[_has_type(corpus)]), minlength=len(TYPES))
         report["type_counts"] = dict(zip(TYPES, counts.tolist(), strict=True))
     if other is not None:  # only its text and names matter here
         text_only = replace(other, traits=corpus.traits, labels=np.zeros((len(other), len(corpus.traits)), np.int8))
@@ -76,16 +78,21 @@ def _mask_report(corpus: Corpus, level: str, people: int, runner: Runner, **sett
         zip(("type_codes", "trait_words", "jargon"), found.mean(axis=0).tolist(), strict=True)
     )
 
-    if corpus.has_types:
-        types, mentions = type_indices(corpus.labels), _per_author(tokens, [_matching(tokens, code) for code in TYPES])
+    if corpus.has_types and (is_typed := _has_type(corpus)).any():
+        letters = corpus.labels[is_typed]
+        types, mentions = type_indices(letters), _per_author(tokens, [_matching(tokens, c) for c in TYPES])[is_typed]
         report["own_type"] = float((mentions[np.arange(len(types)), types] > 0).mean())
         # The rule: the type that an author mentions most. Ties, and no mention at all, go to the commoner type.
         guesses = (mentions + np.bincount(types, minlength=len(TYPES)) / (len(types) + 1)).argmax(axis=1)
-        outcomes = metrics.outcomes(corpus.traits, corpus.labels, TYPE_LETTERS[guesses])
+        outcomes = metrics.outcomes(corpus.traits, letters, TYPE_LETTERS[guesses])
         report["mention_rule"] = metrics.decision_scores(corpus.traits, outcomes)
     if people >= FOLDS and len(tokens.words):
         report["linear_model"] = runner.run_or_raise(Job(spec, corpus, saves=False, resumes=False)).metrics
     return report
+
+
+def _has_type(corpus: Corpus) -> np.ndarray:
+    return (corpus.labels != MISSING).all(axis=1)
 
 
 def _matching(tokens: Tokens, pattern: str) -> np.ndarray:

@@ -39,13 +39,14 @@ def predict(run: Record, corpus: Corpus, trust_code: bool = False) -> list[dict[
     shares = _shares_of_folds(held_out_by if has_fold_models else np.full(len(ids), NEW), len(predictor.folds))
     predictions = _mean_predictions(run, predictor, tokens, shares)
     if not has_fold_models:  # leave-one-out keeps one model, which has seen these authors: use what it stored
-        was_scored = (held_out_by != NEW)[:, None] & (run.predictions.decisions[ids] >= 0)
+        was_scored = (held_out_by != NEW)[:, None] & run.predictions.is_scored[ids]
         predictions.probabilities[was_scored] = run.predictions.probabilities[ids][was_scored]
         predictions.decisions[was_scored] = run.predictions.decisions[ids][was_scored]
 
     conditions = [~has_words, _has_no_known_word(predictor, tokens), ids == NEW, held_out_by != NEW]
     kinds = np.select(conditions, ["no words", "no known words", "new", "held out"], "used in training").tolist()
-    words = _weighty_words(run.task, predictor, tokens, shares, predictions.decisions)
+    is_high = predictions.decisions > _middles(run)
+    words = _weighty_words(run.task, predictor, tokens, shares, is_high)
     answers = [_answer(run, predictions, words, author, kinds[author]) for author in range(len(corpus))]
     for answer, name in zip(answers, corpus.author_names or (), strict=False):
         answer["name"] = name
@@ -57,6 +58,12 @@ def _load(run: Record, trust_code: bool) -> Predictor:
         why = f"it failed: {run.error}" if run.error else "its predictions were made elsewhere, or it was deleted"
         raise UserError(f"{run.folder} holds no model; {why}")
     return Predictor.load(run.folder / store.MODEL, trust_code)
+
+
+def _middles(run: Record) -> np.ndarray:
+    """For each trait, what an answer must pass to be on the second pole's side."""
+    scales = run.data.get("scales")
+    return np.array([scales[trait.name]["mean"] if scales else 0.5 for trait in run.traits])
 
 
 def _shares_of_folds(held_out_by: np.ndarray, folds: int) -> np.ndarray:
@@ -74,12 +81,12 @@ def _mean_predictions(run: Record, predictor: Predictor, tokens: Tokens, shares:
         if not len(rows):
             continue
         for pipeline in pipelines:
-            output = pipeline.model.predict_proba(pipeline.features.transform(tokens, rows, HOST))
+            output = getattr(pipeline.model, run.task.model_method)(pipeline.features.transform(tokens, rows, HOST))
             cells = rows[:, None], pipeline.targets
             checked = run.task.check(output, outputs[cells].shape)
             outputs[cells] += share[rows, None, None] * run.task.calibrated(checked, pipeline.rule)
             weights[cells] += share[rows, None, None] * pipeline.rule.weights
-    predictions = Predictions.empty(np.zeros((len(tokens), len(run.traits)), np.int8))
+    predictions = run.task.no_predictions(len(tokens), run.traits)
     run.task.enter(predictions, np.arange(len(tokens)), list(range(len(classes))), outputs, weights)
     return predictions
 
@@ -87,16 +94,13 @@ def _mean_predictions(run: Record, predictor: Predictor, tokens: Tokens, shares:
 def _answer(
     run: Record, predictions: Predictions, words: dict[tuple[int, int], list[str]], author: int, kind: str
 ) -> dict[str, Any]:
-    traits: dict[str, dict[str, Any]] = {}
-    for index, trait in enumerate(run.traits):
-        chance = float(predictions.probabilities[author, index])
-        traits[trait.name] = {
-            "pole": trait.poles[predictions.decisions[author, index]],
-            "probabilities": {trait.poles[0]: 1 - chance, trait.poles[1]: chance},
-            "words": words.get((author, index), []),
-        }
-    code = "".join(answer["pole"] for answer in traits.values()) if run.traits == AXES else None
-    return {"id": author, "type": code, "author": kind, "traits": traits}
+    answers = run.task.answer(predictions, author, run.traits)
+    traits = {
+        trait.name: answer | {"words": words.get((author, index), [])}
+        for index, (trait, answer) in enumerate(zip(run.traits, answers, strict=True))
+    }
+    code = "".join(answer.get("pole", "") for answer in answers) if run.traits == AXES else ""
+    return {"id": author, "type": code or None, "author": kind, "traits": traits}
 
 
 def _has_no_known_word(predictor: Predictor, tokens: Tokens) -> np.ndarray:
@@ -111,7 +115,7 @@ def _has_no_known_word(predictor: Predictor, tokens: Tokens) -> np.ndarray:
 
 
 def _weighty_words(
-    task: Task, predictor: Predictor, tokens: Tokens, shares: np.ndarray, decisions: np.ndarray
+    task: Task, predictor: Predictor, tokens: Tokens, shares: np.ndarray, is_high: np.ndarray
 ) -> dict[tuple[int, int], list[str]]:
     """By author and trait, the words that pushed hardest towards the chosen pole, in the author's first model."""
     found = {}
@@ -127,7 +131,7 @@ def _weighty_words(
                 entries = slice(x.indptr[row], x.indptr[row + 1])
                 columns, values = x.indices[entries], x.data[entries]
                 for trait, towards_second_pole in by_trait.items():
-                    push = values * towards_second_pole[columns] * (1 if decisions[author, trait] else -1)
+                    push = values * towards_second_pole[columns] * (1 if is_high[author, trait] else -1)
                     strongest = np.argsort(-push)[:WORDS_SHOWN]
                     found[author, trait] = [names[columns[entry]] for entry in strongest if push[entry] > 0]
     return found

@@ -75,11 +75,15 @@ class ScoreJob(Job):
             ids = export.authors[read_ids(table, np.flatnonzero(is_tested), corpus)]
         except UserError as error:
             raise UserError(f"{error}. Expected are the test authors of protocol={self.spec.protocol.name}") from None
-        predictions = Predictions.empty(corpus.labels)
-        predictions.decisions[ids] = answers.read_decisions(table, corpus, corpus.labels[ids], self.column)
-        predictions.probabilities[ids] = answers.read_probabilities(table, corpus)
-        is_left_out = ~task_of(self.spec.task).kept_authors(corpus)
-        predictions.decisions[is_left_out], predictions.probabilities[is_left_out] = -1, np.nan
+        task = task_of(self.spec.task)
+        predictions, unscored = Predictions.empty(task.truth(corpus)), Predictions.empty(task.truth(corpus))
+        is_kept = task.kept_authors(corpus)
+        if task.targets(corpus).has_classes:
+            predictions.decisions[ids] = answers.read_decisions(table, corpus, corpus.labels[ids], self.column)
+            predictions.probabilities[ids] = answers.read_probabilities(table, corpus)
+        else:
+            predictions.decisions[ids] = answers.read_scores(table, corpus, predictions.labels[ids], self.column)
+        predictions.decisions[~is_kept], predictions.probabilities[~is_kept] = unscored.decisions[~is_kept], np.nan
         has_probability = ~np.isnan(predictions.probabilities)
         predictions.likeliest[has_probability] = predictions.probabilities[has_probability] > 0.5
         return predictions

@@ -9,6 +9,7 @@ from mbtibench.backend.arrays import to_device
 from mbtibench.backend.devices import Placement
 from mbtibench.evaluation.thresholds import one_hot
 from mbtibench.models import ridge_solver
+from mbtibench.models.base import Context
 from tests.support import matrix_of, new_model, rows_of, tokens_of
 
 CUPY = Placement("cuda", "cupy")
@@ -90,6 +91,6 @@ def test_cuml_accepts_our_arguments():
     """Needs the wheels but no GPU."""
     pytest.importorskip("cuml", reason="RAPIDS is not installed")
     for name in ("tree", "forest"):
-        forest = new_model(name).cuml_forest(seed=3)
+        forest = new_model(name).cuml_forest(Context(2, seed=3))
         assert forest.get_params()["random_state"] == 3 and hasattr(forest, "as_sklearn")
     assert new_model("svm", C=2.0).cuml_machine().get_params()["kernel"] == "precomputed"

@@ -11,7 +11,7 @@ from mbtibench.backend.devices import Stage
 from mbtibench.core.errors import UserError
 from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import deal
-from mbtibench.evaluation.thresholds import one_hot, softmax
+from mbtibench.evaluation.thresholds import softmax
 from mbtibench.features.hub import require_neural
 from mbtibench.models.base import Context, Model
 from mbtibench.models.neural.settings import TrainingSettings
@@ -62,7 +62,11 @@ class Neural(TrainingSettings, Model):
         from mbtibench.models.neural.training import Learner, train
 
         self.device = context.placement.device
+        self.shape_ = np.array([y.shape[1], context.classes])
         (x, y), held_out = _with_validation(x, y, context)
+        if context.is_regression:  # the network learns standardised scores
+            self.centre_, self.spread_ = y.mean(axis=0), y.std(axis=0) + 1e-12
+            y = (y - self.centre_) / self.spread_
         with memory_advice(MEMORY_REMEDY), torch.random.fork_rng([0] if context.placement.on_gpu else []):
             torch.manual_seed(context.seed)
             self.module = self.create(x, y.shape[1] * context.classes, context)
@@ -72,23 +76,32 @@ class Neural(TrainingSettings, Model):
             )
             train(learner)
 
-        self.log_prior_ = np.log((one_hot(y, context.classes).sum(axis=0) + 1) / (len(y) + context.classes))
         self._held_out = None
-        if held_out and learner.best_scores is not None:
-            self._held_out = HeldOut(softmax(learner.best_scores), held_out[1])
+        if held_out and (best := learner.best_scores) is not None:
+            output = self._on_scale(best)[:, :, None] if context.is_regression else softmax(best)
+            self._held_out = HeldOut(output, held_out[1])
 
     def held_out(self, x: Any, y: np.ndarray, context: Context) -> HeldOut | None:
         return self._held_out
 
     def predict_proba(self, x: Any) -> np.ndarray:
+        return softmax(self._outputs(x))
+
+    def predict_scores(self, x: Any) -> np.ndarray:
+        return self._on_scale(self._outputs(x))
+
+    def _on_scale(self, outputs: np.ndarray) -> np.ndarray:
+        return self.centre_ + self.spread_ * outputs[:, :, 0]
+
+    def _outputs(self, x: Any) -> np.ndarray:
         from mbtibench.features.encoder import memory_advice
         from mbtibench.models.neural.scoring import full_precision, score
 
         if not len(x):
-            return np.zeros((0, *self.log_prior_.shape))
+            return np.zeros((0, *self.shape_))
         with memory_advice("lower model.batch_size"), full_precision():
             scores = score(self.module.to(self.device), self.source(x), self.batch_size, self.device)
-        return softmax(scores.reshape(len(x), *self.log_prior_.shape))
+        return scores.reshape(len(x), *self.shape_)
 
     def save(self, folder: Path) -> None:
         from safetensors.torch import save_file
@@ -104,7 +117,9 @@ class Neural(TrainingSettings, Model):
 
         super().load(folder)
         self.device = "cpu"
-        self.module = self.recreate(self.log_prior_.size, folder)
+        if "log_prior_" in vars(self):  # run folders before format 3 tell the shape by that alone
+            self.shape_ = np.array(vars(self)["log_prior_"].shape)
+        self.module = self.recreate(int(self.shape_.prod()), folder)
         try:
             self.module.load_state_dict(load_file(folder / WEIGHTS))
         except (SafetensorError, RuntimeError, OSError) as error:

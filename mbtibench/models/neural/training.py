@@ -57,8 +57,9 @@ class Learner(lightning.LightningModule):
         self.parameter_groups = parameter_groups
         self.source, y = training
         device = context.placement.device
-        weights = balanced_weights(y, context.classes) if settings.class_weights else np.ones(y.shape)
-        self.labels = torch.tensor(y, dtype=torch.long, device=device)
+        is_weighted = settings.class_weights and not context.is_regression
+        weights = balanced_weights(y, context.classes) if is_weighted else np.ones(y.shape)
+        self.labels = torch.tensor(y, dtype=torch.float32 if context.is_regression else torch.long, device=device)
         self.weights = torch.tensor(weights, dtype=torch.float32, device=device)
         self.loss_sum = torch.zeros((), device=device)  # read once an epoch: reading waits for the device
         self.bf16 = (fast_precision(device) if settings.precision == "auto" else settings.precision) == "bf16"
@@ -117,7 +118,10 @@ class Learner(lightning.LightningModule):
         source, y = self.validation
         with self._precision(cached=True):
             scores = score(self.network, source, self.settings.batch_size, self.device).reshape(*y.shape, -1)
-        loss = calibrated_loss(scores, y, self.settings.class_weights)
+        if self.context.is_regression:
+            loss = unexplained_share(scores[:, :, 0], y)
+        else:
+            loss = calibrated_loss(scores, y, self.settings.class_weights)
         self.context.curve("validation_loss", epoch, loss)
         if loss < self.best_loss:
             self.best_loss, self.best_epoch, self.best_scores = loss, epoch, scores
@@ -135,7 +139,10 @@ class Learner(lightning.LightningModule):
         with self._precision(cached=not self.replayed):
             scores = self.network(self.source.batch(index, layout))
         scores = scores.float().reshape(-1, self.context.classes)  # (authors * targets, classes)
-        losses = nn.functional.cross_entropy(scores, self.labels[rows].ravel(), reduction="none")
+        if self.context.is_regression:
+            losses = (scores[:, 0] - self.labels[rows].ravel()) ** 2
+        else:
+            losses = nn.functional.cross_entropy(scores, self.labels[rows].ravel(), reduction="none")
         loss = (losses * self.weights[rows].ravel()).mean()
         loss.backward()
         self.optimizer.step()
@@ -151,6 +158,13 @@ def calibrated_loss(scores: np.ndarray, y: np.ndarray, balanced: bool) -> float:
     probabilities = softmax(fit_temperature(scores, y)[:, None] * scores)
     losses = -np.log(np.take_along_axis(probabilities, y[..., None], axis=2)[..., 0] + 1e-12)
     return float(np.average(losses, weights=balanced_weights(y, scores.shape[2]) if balanced else None))
+
+
+def unexplained_share(scores: np.ndarray, y: np.ndarray) -> float:
+    """What `calibrated_loss` is for a regression: of the variance, at the best scale. A negative correlation adds."""
+    scores, y = scores - scores.mean(axis=0), y - y.mean(axis=0)
+    correlations = (scores * y).mean(axis=0) / (scores.std(axis=0) * y.std(axis=0) + 1e-12)
+    return float(np.mean(1 - correlations * np.abs(correlations)))
 
 
 def train(learner: Learner) -> None:

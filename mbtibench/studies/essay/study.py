@@ -13,6 +13,7 @@ from mbtibench.data import sources
 from mbtibench.pipeline.search import SMALL_SAMPLE
 from mbtibench.records.record import Record
 from mbtibench.report.blocks import Block
+from mbtibench.runner.inputs import corpus_for
 from mbtibench.runner.workspace import Workspace
 from mbtibench.spec import compose
 from mbtibench.spec.schema import FoldCount, Spec, TextSettings
@@ -59,7 +60,7 @@ class EssayStudy(Comparison):
         return super().overrides(name, spec)
 
     def measure(self, spec: Spec, workspace: Workspace) -> Measured:
-        corpus, poles = sources.load(spec.data, workspace.cache), {}
+        corpus, poles = corpus_for(self.specs(spec, workspace.cache)[0], workspace.cache), {}
         for stage, is_on in (("before", False), ("after", True)):
             poles[stage] = pole_statistics(
                 corpus, replace(spec.text, stem=is_on, remove_stop_words=is_on), workspace.cache

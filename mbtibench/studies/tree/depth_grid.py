@@ -51,7 +51,8 @@ def depth_curves(specs: list[Spec], corpus: Corpus, cache: Cache) -> list[dict[s
     pairs = []
     for spec in specs:
         inputs = prepare(spec, cache, corpus)
-        trainer, fold = inputs.trainer(), inputs.split.folds[0]
+        trainer = inputs.trainer()
+        fold = inputs.split.folds[0].within(np.min(trainer.targets.kept, axis=1))  # all its trees grow on the same rows
         deepest = candidates(spec.features, spec.model)[-1]
         search = Search(trainer, [deepest], spec.protocol.inner_folds)
         inner = next(search.inner_folds(list(range(len(trainer.targets.names))), fold).by_author())

@@ -104,6 +104,7 @@ def worked_example(seed: int) -> dict[str, Any]:
 def _words_per_post(corpus: Corpus, text: TextSettings, cache: Cache) -> dict[str, float]:
     if not corpus.has_types:
         return {}
+    corpus = corpus.only_with_labels(np.all)
     types, words = type_indices(corpus.labels), np.ravel(tokenize(corpus, text, cache).word_counts.sum(axis=1))
     totals, posts = (np.bincount(types, values, len(TYPES)) for values in (words, np.diff(corpus.post_offsets)))
     return {code: float(total / count) for code, total, count in zip(TYPES, totals, posts, strict=True) if count}
