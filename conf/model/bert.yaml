@@ -7,7 +7,7 @@ model:
   _target_: mbtibench.models.neural.bert.Bert
   encoder: sentence-transformers/all-MiniLM-L6-v2  # a name on the Hugging Face hub, or a folder
   mode: frozen  # or finetune, which wants a GPU
-  encoder_learning_rate: 5.0e-5  # when fine-tuning
+  encoder_learning_rate: 1.0e-5  # when fine-tuning
   dropout: 0.2
   epochs: 50  # at most; the tree study's are epochs=500 patience=null
   patience: 4  # epochs without a better validation loss

@@ -47,6 +47,7 @@ def _loading(folder: Path) -> Iterator[Any]:
     import transformers
 
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # it would list the unused heads; `load_encoder` checks what matters
     try:
         yield transformers
     except (OSError, ValueError, KeyError, ImportError, SafetensorError) as error:

@@ -1,6 +1,6 @@
 """A pretrained encoder, fine-tuned or frozen under a trained head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
     from mbtibench.models.neural.batches import Source
 
+HEAD_EPOCHS = 50  # at most, before fine-tuning; they take a second
+
 
 @dataclass
 class Bert(Neural):
@@ -41,6 +43,13 @@ class Bert(Neural):
         names = ("encoder_learning_rate", "posts_per_step") if self.mode == "frozen" else ()
         return dict.fromkeys(names, "unless model.mode=finetune")
 
+    def fit(self, x: Authors, y: np.ndarray, context: Context) -> None:
+        """Fine-tuning starts from the frozen encoder's trained head. A new head's gradients would only be noise."""
+        if self.mode == "finetune":
+            self._frozen = replace(self, mode="frozen", epochs=max(self.epochs, HEAD_EPOCHS))
+            self._frozen.fit(x, y, replace(context, curve=silent))
+        super().fit(x, y, context)
+
     def create(self, x: Authors, outputs: int, context: Context) -> "nn.Module":
         import torch
 
@@ -50,16 +59,18 @@ class Bert(Neural):
         self.revision_ = np.array(encoder_revision(self.encoder))
         if self.mode == "frozen":
             vectors = self._embeddings(x, context.progress)
-            self.features_ = np.array(vectors.shape[1])
+            self.features_: np.ndarray = np.array(vectors.shape[1])
             head = FrozenHead(vectors.shape[1], outputs, self.dropout)
             head.standardise(torch.from_numpy(vectors))
             return head
         folder = encoder_folder(self.encoder)
         self.tokenizer = load_tokenizer(folder)
-        return FineTuned(load_encoder(folder), outputs, self.dropout)
+        self.features_ = self._frozen.features_
+        return FineTuned(load_encoder(folder), self._frozen.module)
 
     def recreate(self, outputs: int, folder: Path) -> "nn.Module":
         from tokenizers import Tokenizer
+        from torch import nn
 
         from mbtibench.features.encoder import load_encoder
         from mbtibench.models.neural.networks import FineTuned, FrozenHead
@@ -70,7 +81,10 @@ class Bert(Neural):
             self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         except Exception as error:  # it raises nothing narrower
             raise UserError(f"{folder / 'tokenizer.json'} cannot be read: {error}") from None
-        return FineTuned(load_encoder(folder, weights=False), outputs, self.dropout)
+        encoder = load_encoder(folder, weights=False)
+        if not hasattr(self, "features_"):  # run folders before format 3 have a plain dense head
+            return FineTuned(encoder, nn.Sequential(nn.Identity(), nn.Linear(encoder.config.hidden_size, outputs)))
+        return FineTuned(encoder, FrozenHead(int(self.features_), outputs, self.dropout))
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -96,7 +110,7 @@ class Bert(Neural):
         if self.mode == "frozen":
             return super().parameter_groups(network)
         encoder = {"params": list(network.encoder.parameters()), "lr": self.encoder_learning_rate}
-        encoder["warm_up_to"] = self.encoder_learning_rate  # while the new head's gradients are still noise
+        encoder["warm_up_to"] = self.encoder_learning_rate  # while the optimiser learns the gradients' scale
         return [encoder, *super().parameter_groups(network.head)]
 
     def _config(self) -> Any:

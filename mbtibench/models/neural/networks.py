@@ -1,7 +1,7 @@
 """The networks. Each turns a batch into (authors, outputs) scores."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -116,17 +116,23 @@ class FrozenHead(nn.Module):
 
 
 class FineTuned(nn.Module):
-    """A transformer on each post, the mean over its tokens and over the posts, and a dense layer."""
+    """A transformer on each post, the mean over its tokens and over the posts, and a head."""
 
-    def __init__(self, encoder: Any, outputs: int, dropout: float) -> None:
+    def __init__(self, encoder: Any, head: nn.Module) -> None:
         super().__init__()
-        self.encoder = encoder
-        self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(encoder.config.hidden_size, outputs))
+        self.encoder, self.head = encoder, head
+
+    def train(self, mode: bool = True) -> Self:
+        """The encoder's own dropout stays off: it would move the embeddings further than authors lie apart."""
+        super().train(mode)
+        self.encoder.eval()
+        return self
 
     def forward(self, batch: Batch) -> Tensor:
         posts = []
         for ids, real in batch.blocks:
             states = post_states(self.encoder, ids, real)
-            posts.append((states * real[..., None]).sum(dim=1) / real.sum(dim=1, keepdim=True))
+            means = ((states * real[..., None]).sum(dim=1) / real.sum(dim=1, keepdim=True)).float()
+            posts.append(functional.normalize(means) if isinstance(self.head, FrozenHead) else means)
         with torch.autocast(batch.owners.device.type, enabled=False):
             return self.head(batch.mean_over_posts(posts))
