@@ -12,6 +12,7 @@ defaults:
 seed: 0
 device: auto  # auto, cpu or cuda
 output_dir: runs
+refit: false  # also fit a model on everyone, which `predict` then uses for new authors
 force: false  # run again what has already finished
 
 data:

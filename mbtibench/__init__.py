@@ -1,21 +1,44 @@
-"""Which model predicts personality type from text, how well really, and at what cost?"""
+"""Which model predicts personality from text, how well really, and at what cost?"""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-# Imported on first use, so that `mbtibench --help` loads no numerical library.
-_HOMES = {
-    "UserError": "core.errors",
-    "from_texts": "data.layout",
-    "load": "api",
-    "run": "api",
-    "synthetic": "api",
-    "study": "api",
-    "predict": "api",
-    "audit": "api",
-    "rank": "report.board",
-}
-__all__ = list(_HOMES)
+if TYPE_CHECKING:
+    from mbtibench.api import (
+        Corpus,
+        Run,
+        audit,
+        from_texts,
+        load,
+        open_run,
+        predict,
+        rank,
+        rerun,
+        results,
+        run,
+        study,
+        synthetic,
+        write_report,
+    )
+    from mbtibench.core.errors import UserError
+
+__all__ = [
+    "Corpus",
+    "Run",
+    "UserError",
+    "audit",
+    "from_texts",
+    "load",
+    "open_run",
+    "predict",
+    "rank",
+    "rerun",
+    "results",
+    "run",
+    "study",
+    "synthetic",
+    "write_report",
+]
 
 
 def __dir__() -> list[str]:
@@ -23,6 +46,7 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Names are imported on first use, so that `mbtibench --help` loads no numerical library."""
+    if name not in __all__:
         raise AttributeError(f"module 'mbtibench' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"mbtibench.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module("mbtibench.core.errors" if name == "UserError" else "mbtibench.api"), name)

@@ -12,7 +12,7 @@ from mbtibench.core.display import printable
 from mbtibench.core.errors import UserError
 from mbtibench.spec.groups import CONFIG_DIR, GROUPS, options
 
-VERBS = ("report", "ui", "sync", "audit", "export", "score", "predict", "doctor")
+VERBS = ("report", "ui", "sync", "audit", "export", "score", "predict", "rerun", "doctor")
 HELP = """\
 mbtibench: which model predicts personality type from text, how well really, and at what cost?
 
@@ -24,7 +24,8 @@ mbtibench: which model predicts personality type from text, how well really, and
   mbtibench audit FILE [OTHER]         class shares, label leakage, duplicates, overlap
   mbtibench export FILE OUT.csv        ids, folds and masked posts, to predict elsewhere
   mbtibench score FILE PREDICTIONS     put predictions made elsewhere on the board
-  mbtibench predict RUN_DIR FILE       or --text "..."
+  mbtibench predict RUN_DIR FILE       or a folder, or --text "..."; --output answers.csv writes a table
+  mbtibench rerun RUN_DIR              repeat a run, and say whether its scores match
   mbtibench doctor                     which device and library each stage would use, and why
 
   data.path=FILE                       any corpus, or your copy of the one that data names
@@ -33,7 +34,7 @@ mbtibench: which model predicts personality type from text, how well really, and
   text.mask                            strict, published, none
   device                               auto, cpu, cuda
   limits.seconds  limits.memory_gb     for each job; one that passes them fails, and the sweep goes on
-  seed=0  output_dir=runs  force=true
+  seed=0  output_dir=runs  force=true  refit=true
 
   --cfg job                            print every setting of a run, and stop
   --config-dir DIR                     add your own config folder"""

@@ -21,8 +21,15 @@ from mbtibench.tracking.view import MlflowView
 
 def run_in_a_worker(specs: Sequence[Spec], view: MlflowView) -> list[Record]:
     """The records of the specs' jobs. This process keeps MLflow up to date, between jobs."""
+    with supervised_runner(Commentary(view)) as runner:
+        return studies.run(specs, runner)
+
+
+@contextmanager
+def supervised_runner(listener: Listener | None = None) -> Iterator[Runner]:
+    """A runner on a worker of its own, with progress bars."""
     with _progress_bars() as progress, closing(Worker(Workspace(progress=progress))) as worker:
-        return studies.run(specs, runner_with(worker, Commentary(view)))
+        yield runner_with(worker, listener or Listener())
 
 
 def runner_with(worker: Worker, listener: Listener) -> Runner:
@@ -56,11 +63,12 @@ class Commentary(Listener):
         name = record.folder.name if record.folder else record.model_name
         if record.status != "ok":
             return f"{name}: FAILED: {record.error if self.is_logged else record.error_in_full}"
-        context = f"majority {record.metrics[f'baseline/{record.task.headline}']:.1%}"
+        task = record.task
+        context = f"{task.baselines['baseline']} {task.text(record.metrics[f'baseline/{task.headline}'])}{task.unit}"
         if record.data["synthetic"]:
             context += ", synthetic"
         cost = f"{record.seconds['total']:.1f} s" if is_new else "finished before"
-        return f"{name}: {next(iter(record.task.shown))} {record.headline:.1%} ({context}), {cost}"
+        return f"{name}: {task.headline_title} {task.text(record.headline)}{task.unit} ({context}), {cost}"
 
 
 def _reasons_for_the_cpu(record: Record) -> set[str]:

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mbtibench.core.display import printable, warn
+from mbtibench.core.display import printable, say, warn
 from mbtibench.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ SETTINGS_TAKEN: dict[str, tuple[str, ...]] = {  # the starts of the overrides
     "audit": (*_LABELLED, "seed", "device"),
     "export": _OUTSIDE,  # both take the same, so that one list of settings serves them
     "score": _OUTSIDE,
-    "predict": (*_READING, "device=cpu", "device=auto"),
+    "predict": (*_READING, "features.path", "device=cpu", "device=auto"),
 }
 
 
@@ -54,6 +54,9 @@ def main(arguments: list[str]) -> int:
     predicting.add_argument("--text", help="one author's text; ||| separates posts")
     predicting.add_argument("--json", action="store_true", help="one JSON object per author")
     predicting.add_argument("--trust-code", action="store_true", help="import the module of a user's own model")
+    predicting.add_argument("--output", type=Path, help="write a .csv or .parquet table, with your own ids first")
+    repeating = command(rerun, "run_dir", settings=True)
+    repeating.add_argument("--trust-code", action="store_true", help="import the classes and call the address it names")
     command(doctor, settings=True)
 
     settings = [a for before, a in zip(["", *arguments], arguments, strict=False) if _is_setting(a, before)]
@@ -141,30 +144,57 @@ def score(options: argparse.Namespace) -> None:
 
 
 def predict(options: argparse.Namespace) -> None:
-    """Predict with a run's model, after the run's own text steps."""
+    """Predict with a run's model, after the run's own text steps, for a table, a .txt file or a folder of those."""
     from mbtibench.cli.show import measured_score, show_predictions
-    from mbtibench.data.layout import from_texts, read_corpus
+    from mbtibench.data.layout import from_texts
     from mbtibench.records import store
     from mbtibench.spec.schema import DataSettings
+    from mbtibench.tools import predict_files
     from mbtibench.tools.predict import predict as predict_authors
 
-    if options.file and Path(options.file).is_dir():
+    if options.file and (Path(options.file) / store.RESULT).is_file():
         raise UserError(f"name one run folder, not both {options.run_dir} and {options.file}")
     if (options.file is None) == (options.text is None):
         raise UserError('give either a file or --text "..."')
     if options.text is not None and (reading := [each for each in options.settings if each.startswith(_READING)]):
         raise UserError(f"{reading[0].partition('=')[0]} has no effect on --text; leave it out")
+    if options.output:
+        predict_files.check_output(options.output)
+    own_numbers = dict(each.split("=", 1) for each in options.settings).get("features.path")
+    options.settings = [each for each in options.settings if not each.startswith("features.path")]
     run = store.load(Path(options.run_dir))
     if options.file:
-        authors = read_corpus(options.file, _spec(options).data if options.settings else DataSettings(), labelled=False)
+        authors = predict_files.read_authors(
+            options.file, run, _spec(options).data if options.settings else DataSettings()
+        )
     else:
         authors = from_texts([options.text])
-    predictions = predict_authors(run, authors, options.trust_code)
+    answers = predict_authors(run, authors, options.trust_code, own_numbers)
+    if options.output:
+        predict_files.write_columns(predict_files.answer_columns(answers, authors), options.output)
+        say(f"Wrote {len(answers):,} rows to {options.output}")
     if options.json:
-        print("\n".join(map(json.dumps, predictions)))
-    else:
-        show_predictions(run, predictions)
+        print("\n".join(map(json.dumps, answers)))
+    elif not options.output:
+        show_predictions(run, answers)
     print(printable(measured_score(run)), file=sys.stderr if options.json else sys.stdout)
+
+
+def rerun(options: argparse.Namespace) -> int:
+    """Repeat a run from its record, say whether the scores match, and name what has changed. Nothing is saved."""
+    from mbtibench.cli.session import supervised_runner
+    from mbtibench.core.errors import JobError
+    from mbtibench.tools.rerun import rerun as repeat
+
+    pairs = (setting.split("=", 1) for setting in options.settings)
+    changes = {name: None if value == "null" else value for name, value in pairs}
+    try:
+        with supervised_runner() as runner:
+            outcome = repeat(Path(options.run_dir), runner, changes, options.trust_code)
+    except JobError as error:
+        raise UserError(f"the run failed this time: {error}") from None
+    print(printable(outcome))
+    return int(not outcome.matches)
 
 
 def doctor(options: argparse.Namespace) -> None:
@@ -182,7 +212,12 @@ def _refuse_unused(verb: str, settings: list[str]) -> None:
 
 
 def _is_setting(argument: str, before: str) -> bool:
-    looks_like_one = re.match(r"[+~]*[A-Za-z_][\w./]*=", argument) and before not in ("--text", "--name", "--column")
+    looks_like_one = re.match(r"[+~]*[A-Za-z_][\w./]*=", argument) and before not in (
+        "--text",
+        "--name",
+        "--column",
+        "--output",
+    )
     return bool(looks_like_one) and not os.path.exists(argument)  # noqa: PTH110 - False for a name too long
 
 

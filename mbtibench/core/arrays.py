@@ -85,6 +85,9 @@ def load_arrays(folder: Path) -> dict[str, Any]:
 class Fitted:
     """Saves and loads the attributes whose names end in an underscore, which must be arrays."""
 
+    def attach(self, instance: Any) -> None:
+        """Take the object that a Python caller gave, and that the settings only describe."""
+
     def save(self, folder: Path) -> None:
         """Write what was learnt into a folder."""
         save_arrays(folder, {name: value for name, value in vars(self).items() if name.endswith("_")})

@@ -1,17 +1,20 @@
 """Authors, their posts and their traits."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
 from mbtibench.core.arrays import as_arrow, select_ranges, string_bytes
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import AXES, MISSING, Trait
+from mbtibench.core.traits import AXES, MISSING, TYPES, Trait, type_indices
+
+if TYPE_CHECKING:
+    import pandas
 
 LABELS = ("labels", "scores", "clarity", "soft_labels")  # arrays with a row for each author
 
@@ -39,6 +42,13 @@ class Corpus:
     user_ids: list[str] | None = None  # what the user calls each author; never stored
     id_column: str = "id"  # and what the user calls those
     given_split: np.ndarray | None = None  # (authors,) of "train", "validation" and "test", if it came with the corpus
+    id_title: str = "id"  # the header of the user's ids or authors, as they spelled it
+    has_whole_ids: bool = False  # whether a table in memory held those as integers
+    read_with: Mapping[str, Any] = field(default_factory=dict)  # the `data` settings
+
+    def __repr__(self) -> str:
+        traits = ", ".join(trait.name for trait in (*self.traits, *self.score_traits)) or "no labels"
+        return f"<Corpus {self.name}: {len(self):,} {self.unit}, {len(self.posts):,} posts; {traits}>"
 
     def __len__(self) -> int:
         return len(self.post_offsets) - 1
@@ -57,6 +67,25 @@ class Corpus:
         """(authors, any): the scores, where the labels alone do not tell authors apart. Those of a full set do."""
         are_beside_labels = self.is_fully_labelled and self.traits != self.score_traits
         return np.zeros((len(self), 0)) if self.scores is None or are_beside_labels else self.scores
+
+    def own_ids(self) -> list[str] | list[int]:
+        """The user's ids, or else their authors' names, or else positions."""
+        named = self.user_ids or self.author_names
+        if named is None:
+            return list(range(len(self)))
+        return list(map(int, named)) if self.has_whole_ids else named
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row per author: their id if they have one, their labels, and their posts as a list, unmasked."""
+        import pandas
+
+        columns: dict[str, Any] = {self.id_title: self.own_ids()} if self.user_ids or self.author_names else {}
+        poles = {t.name: np.array([*t.poles, None])[own] for t, own in zip(self.traits, self.labels.T, strict=True)}
+        if self.has_types and self.is_fully_labelled:
+            poles = {"type": np.array(TYPES)[type_indices(self.labels)]}
+        columns |= poles | {trait.name: np.asarray(self.scores)[:, i] for i, trait in enumerate(self.score_traits)}
+        posts = pa.LargeListArray.from_arrays(as_arrow(self.post_offsets.astype(np.int64)), self.posts)
+        return pandas.DataFrame(columns | {"posts": posts.to_pylist()})
 
     def require_labels(self) -> None:
         """Raise a UserError if there is nothing to score against."""

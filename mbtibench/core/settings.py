@@ -120,16 +120,19 @@ def is_ours(class_path: str | None) -> bool:
     return str(class_path).startswith("mbtibench.")
 
 
-def foreign_classes(config: Any) -> list[str]:
-    """Every `_target_` in plain config values, however deep, that is neither ours nor scikit-learn's."""
+def class_paths(config: Any) -> list[str]:
+    """Every `_target_` in plain config values, however deep."""
     if isinstance(config, list):
-        return [path for item in config for path in foreign_classes(item)]
+        return [path for item in config for path in class_paths(item)]
     if not isinstance(config, Mapping):
         return []
-    paths = [str(config["_target_"])] if "_target_" in config else []
-    return [path for path in paths if not is_ours(path) and not path.startswith("sklearn.")] + foreign_classes(
-        list(config.values())
-    )
+    own = [str(config["_target_"])] if "_target_" in config else []
+    return own + class_paths(list(config.values()))
+
+
+def foreign_classes(config: Any) -> list[str]:
+    """Those that are neither ours nor scikit-learn's."""
+    return [path for path in class_paths(config) if not is_ours(path) and not path.startswith("sklearn.")]
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,15 @@ from mbtibench.core.cache import Cache
 from mbtibench.core.parallel import in_threads, threads
 
 CHUNKS_AT_ONCE = (50_000, 250_000)  # the least that is worth a thread, and the most
+
+
+class Roster(NamedTuple):
+    """Who the authors are, for features that are joined from a user's table. It is never stored."""
+
+    ids: list[str]  # the user's own, or else positions
+    has_ids: bool
+    id_column: str
+    label_names: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +41,7 @@ class Tokens:
     word_ids: np.ndarray  # the words of each distinct chunk, end to end
     word_offsets: np.ndarray  # (distinct chunks + 1,) into word_ids
     cache: Cache  # for whatever is derived from them
+    roster: Roster
     words_version: int  # of the rules by which chunks became words
 
     def __len__(self) -> int:

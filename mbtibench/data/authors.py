@@ -89,7 +89,8 @@ def by_author(rows: Corpus, table: Table, column: str, id_column: str | None) ->
     }
     firsts, sizes = np.unique(owners, return_counts=True)
     ordered = rows.subset(np.argsort(owners, kind="stable"))
-    authors = replace(rows, author_names=names, **agreed).subset(firsts)
+    title = rows.id_title if id_column else table.spellings.get(column, column)
+    authors = replace(rows, author_names=names, id_title=title, **agreed).subset(firsts)
     return replace(authors, posts=ordered.posts, post_offsets=ordered.post_offsets[offsets_of(sizes)])
 
 

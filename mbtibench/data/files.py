@@ -114,7 +114,8 @@ def read_table(
 
 def from_arrow(source: pa.Table, is_header: IsHeader, name: str, wanted: str) -> Table:
     """`read_table` for a table in memory."""
-    return _first_table([_from_records(enumerate(source.to_pylist(), 1), is_header)], is_header, name, wanted)
+    table = _first_table([_from_records(enumerate(source.to_pylist(), 1), is_header)], is_header, name, wanted)
+    return replace(table, spellings={column_key(column): column for column in source.column_names})
 
 
 def noting_code_page(table: Table, codec: str, named_encoding: str | None) -> Table:

@@ -25,7 +25,7 @@ def with_ids(rows: Corpus, table: Table, column: str) -> Corpus:
     ids = table.texts(column)
     if "" in ids:
         raise table.error(ids.index(""), f"column {column!r} is empty; every row needs its id")
-    return replace(rows, user_ids=ids, id_column=column)
+    return replace(rows, user_ids=ids, id_column=column, id_title=table.spellings.get(column, column))
 
 
 def finder(ids: Sequence[str]) -> Callable[[str], int | None]:

@@ -89,6 +89,15 @@ def from_table(table: Table, settings: DataSettings, *, labelled: bool = True) -
     return Reading(_with_first_posts(corpus, settings.max_posts), None, possible_names)
 
 
+def with_usual_ids(settings: DataSettings, table: Table, columns: Sequence[str]) -> DataSettings:
+    """With the first of these columns that tells all rows apart as the ids, unless the rows are an author's posts."""
+    if any(authors.author_and_id_columns(table, settings)):
+        return settings
+    rows = len(table.row_numbers)
+    distinct = [name for name in columns if name in table.columns and len(set(table.texts(name)) - {""}) == rows]
+    return replace(settings, id_column=distinct[0]) if distinct else settings
+
+
 def from_texts(
     texts: Sequence[str | Sequence[str]],
     types: Sequence[str | None] | None = None,
@@ -114,6 +123,7 @@ def from_texts(
     corpus = unlabelled(*split_posts([text] for text in texts))
     if ids is not None:
         corpus = authors.with_distinct_ids(corpus, table("ids", {"id": ids}), "id")
+        corpus = replace(corpus, has_whole_ids=all(isinstance(each, int | np.integer) for each in ids))
     if types is not None:
         found = labels.read_types(table("types", {"type": types}), "type", may_lack=True)
         corpus = replace(corpus, traits=AXES, labels=found)

@@ -9,6 +9,7 @@ from mbtibench.core.cache import Cache, private_folder
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import atomic_file, digest
+from mbtibench.core.settings import settings_of
 from mbtibench.data import named, stamps
 from mbtibench.data.files import existing_file
 from mbtibench.data.layout import Reading, read_path
@@ -46,7 +47,7 @@ def load(settings: DataSettings, cache: Cache) -> Corpus:
         if settings.test_path:
             corpus = with_test_set(first, _read(settings, settings.test_path, cache), settings, cache)
         usual_name = settings.name if settings.name in NAMED_CORPORA else corpus.name
-        return replace(corpus, name=settings.title or usual_name)
+        return replace(corpus, name=settings.title or usual_name, read_with=settings_of(settings))
 
     return cache.in_memory("corpus", digest(settings, _each_file(stamps.stamp, settings)), read, keep=1)
 

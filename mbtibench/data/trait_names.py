@@ -32,6 +32,11 @@ def trait_columns(names: Iterable[str]) -> list[str]:
     return [name for name in words if name in found]
 
 
+def clear_columns(names: Iterable[str]) -> list[str]:
+    """Those that can name nothing but a trait."""
+    return [name for name in names if _CLEAR.search(_words(name))]
+
+
 def score_columns(names: Iterable[str]) -> list[str]:
     """Those that may hold a trait's scores. Alone among numbers, `n` is a count and not neuroticism."""
     found = [name for name in trait_columns(names) if not _NO_SCORE.search(_words(name))]

@@ -22,9 +22,13 @@ class Features(Fitted):
     stage: ClassVar[Stage] = Stage(cpu="numpy")
     folds_kept: ClassVar[int] = 5  # training matrices held in memory for the next model of a sweep
     reads_words: ClassVar[bool] = True  # as lower-casing, stemming and the stop words leave them
+    caveat: ClassVar[str | None] = None  # a note that every result repeats
 
     def place(self, request: Request, authors: int) -> Placement:
         return self.stage.place(request, authors)
+
+    def check(self) -> None:
+        """Raise a UserError if fitting is sure to fail."""
 
     def progress(self, label: str, done: int, total: int) -> None:
         """For long work to call. The harness puts its progress bar here."""

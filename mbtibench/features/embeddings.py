@@ -1,20 +1,46 @@
 """Authors as vectors from a frozen encoder, cached by content."""
 
 import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
-from mbtibench.backend.devices import Placement
+from mbtibench.backend.devices import Placement, Stage
 from mbtibench.core.arrays import string_bytes
 from mbtibench.core.files import digest
 from mbtibench.core.progress import Progress, silent
 from mbtibench.core.tokens import Tokens
 from mbtibench.features.hub import encoder_folder, encoder_revision, require_neural
-
-__all__ = ["author_embeddings", "encoder_revision"]
+from mbtibench.features.standardised import Standardised
 
 VERSION = 1  # raise it with any change to what `encoder.subwords` or `encoder.embed` returns
 STORED_FROM_AUTHORS = 20  # fewer are a prediction, not a corpus that will come again
+
+
+@dataclass
+class Embeddings(Standardised):
+    """`features=embeddings`."""
+
+    encoder: str
+
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="torch")  # a GPU pays at any size, with or without CuPy
+    reads_words: ClassVar[bool] = False
+
+    def standardise(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> None:
+        self.revision_ = np.array(encoder_revision(self.encoder))
+        super().standardise(tokens, rows, placement)
+
+    def values(self, tokens: Tokens, placement: Placement) -> np.ndarray:
+        return author_embeddings(tokens, self.encoder, placement, revision=str(self.revision_), progress=self.progress)
+
+    def label(self) -> str:
+        return Path(self.encoder).name
+
+    def sources(self) -> dict[str, str]:
+        require_neural("embedding posts")
+        return {"encoder": encoder_revision(self.encoder)}
 
 
 def author_embeddings(

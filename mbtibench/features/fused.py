@@ -19,8 +19,8 @@ from mbtibench.core.settings import Probability
 from mbtibench.core.tokens import Tokens
 from mbtibench.features import terms
 from mbtibench.features.bag import Bag
-from mbtibench.features.base import Features, Respell
-from mbtibench.features.embeddings import author_embeddings, encoder_revision
+from mbtibench.features.base import Respell
+from mbtibench.features.embeddings import Embeddings
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Block(Bag):
 
 
 @dataclass
-class Fused(Features):
+class Fused(Embeddings):
     """Each block is scaled so that its variance over the training authors equals its weight."""
 
     words: Probability
@@ -46,14 +46,13 @@ class Fused(Features):
     characters: Probability
     embeddings: bool
     embedding_weight: Probability
-    encoder: str
 
     stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000)
     folds_kept: ClassVar[int] = 1
+    reads_words: ClassVar[bool] = True
 
     def place(self, request: Request, authors: int) -> Placement:
-        # Embedding is nearly all of the work, and gains from a GPU at any size, with or without CuPy.
-        return (Stage(cpu="scipy", gpu="torch") if self.embeddings else self.stage).place(request, authors)
+        return (Embeddings.stage if self.embeddings else self.stage).place(request, authors)
 
     def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
         blocks = {name: block for name, block in _new_blocks().items() if getattr(self, name)}
@@ -67,10 +66,8 @@ class Fused(Features):
                 weights.append(getattr(self, name))
                 self._blocks[name] = block
         if self.embeddings:
-            self.revision_ = np.array(encoder_revision(self.encoder))
-            vectors = self._embed(tokens, placement)[rows]
-            self.centre_, self.spread_ = vectors.mean(axis=0), vectors.std(axis=0) + 1e-6
-            matrices.append(self._standardised(vectors, placement))
+            self.standardise(tokens, rows, placement)
+            matrices.append(self._embedded(tokens, rows, placement))
             weights.append(self.embedding_weight)
         if not matrices:
             raise UserError("the vocabulary is empty: no two training authors share a term of a block with any weight")
@@ -79,8 +76,8 @@ class Fused(Features):
 
     def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
         matrices = [block.transform(tokens, rows, placement) for block in self._blocks.values()]
-        if hasattr(self, "centre_"):
-            matrices.append(self._standardised(self._embed(tokens, placement)[rows], placement))
+        if self.embeddings:
+            matrices.append(self._embedded(tokens, rows, placement))
         return self._join(matrices)
 
     def names(self) -> list[str] | None:
@@ -97,10 +94,10 @@ class Fused(Features):
         return {} if self.embeddings else dict.fromkeys(("encoder", "embedding_weight"), why)
 
     def label(self) -> str:
-        return f"with {Path(self.encoder).name}" if hasattr(self, "centre_") else "no embeddings"
+        return f"with {super().label()}" if self.embeddings else "no embeddings"
 
     def sources(self) -> dict[str, str]:
-        return {"encoder": encoder_revision(self.encoder)} if self.embeddings else {}
+        return super().sources() if self.embeddings else {}
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -113,11 +110,8 @@ class Fused(Features):
         for name, block in self._blocks.items():
             block.load(folder / name)
 
-    def _embed(self, tokens: Tokens, placement: Placement) -> np.ndarray:
-        return author_embeddings(tokens, self.encoder, placement, revision=str(self.revision_), progress=self.progress)
-
-    def _standardised(self, vectors: np.ndarray, placement: Placement) -> Array:
-        return to_device(sparse.csr_matrix(((vectors - self.centre_) / self.spread_).clip(-4, 4)), placement)
+    def _embedded(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        return to_device(sparse.csr_matrix(self.deviations(tokens, rows, placement), dtype=np.float32), placement)
 
     def _join(self, matrices: list[Array]) -> Array:
         for matrix, scale in zip(matrices, self.scales_.tolist(), strict=True):

@@ -1,6 +1,7 @@
 """Masked posts, for models that bring their own tokenizer."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -23,6 +24,11 @@ class Authors:
     def __getitem__(self, rows: np.ndarray) -> "Authors":
         return Authors(self.tokens, self.rows[rows])
 
+    def texts(self) -> list[str]:
+        """Each author's masked posts, a line each."""
+        everyone = self.tokens.cache.in_memory("texts", self.tokens.masked_key, lambda: _texts(self.tokens), keep=1)
+        return [everyone[row] for row in self.rows]
+
 
 @dataclass
 class Posts(Features):
@@ -33,3 +39,8 @@ class Posts(Features):
 
     def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Authors:
         return Authors(tokens, rows)
+
+
+def _texts(tokens: Tokens) -> list[str]:
+    posts = tokens.masked_posts().to_pylist()
+    return ["\n".join(filter(None, posts[start:end])) for start, end in pairwise(tokens.post_offsets)]

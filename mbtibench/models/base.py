@@ -55,6 +55,14 @@ class Model(Fitted):
         """The device and library for a corpus of this size."""
         return self.stage.place(request, authors)
 
+    def can_read(self, kind: str) -> bool:
+        """Whether it takes what such features give."""
+        return kind == self.reads
+
+    def nested_choices(self) -> dict[str, list[Any]]:
+        """Lists to search that lie inside a setting. Each candidate gets its positions in them as `chosen`."""
+        return {}
+
     def fit(self, x: Any, y: np.ndarray, context: Context) -> None:
         """Learn from the training rows."""
         raise NotImplementedError
@@ -86,6 +94,10 @@ class Model(Fitted):
     def keeps_rows(self) -> bool:
         """Whether the saved model may hold authors' own rows. Then its whole vocabulary is saved as hashes."""
         return False
+
+    def may_be_saved(self) -> bool:
+        """After `fit`. If not, the run is stored without its model."""
+        return True
 
     def unused_settings(self) -> dict[str, str]:
         """The settings that have no effect beside the others, each with the end of "has no effect ..."."""

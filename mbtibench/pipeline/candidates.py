@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -44,12 +45,16 @@ class Candidate:
     def _unfitted(self) -> tuple[Features, Model]:
         model = build(locate(self.model.target, "model", Model), self.model.settings, "model")
         features_class = locate(self.features.target, "features", Features)
-        if model.reads != features_class.gives:
+        if not model.can_read(features_class.gives):
             raise UserError(
                 f"model={self.model.name} cannot read features={self.features.name}; "
                 "leave `features` out, and the model picks its own"
             )
-        return build(features_class, self.features.settings, "features"), model
+        features = build(features_class, self.features.settings, "features")
+        for part, instance in ((features, self.features.instance), (model, self.model.instance)):
+            if instance is not None:
+                part.attach(instance)
+        return features, model
 
 
 def candidates(features: Component, model: Component) -> list[Candidate]:
@@ -58,9 +63,7 @@ def candidates(features: Component, model: Component) -> list[Candidate]:
     found = _of_other_models(features, model) if model_class is BestPerAxis else _grid(features, model, model_class)
     if not found:
         raise UserError(f"model={model.name} has an empty list of settings to search")
-    for candidate in found:
-        candidate.new_model()
-    return found
+    return [each for candidate in found for each in _with_nested_choices(candidate, len(found))]
 
 
 def candidates_of(**keywords: Any) -> list[Candidate]:
@@ -83,6 +86,7 @@ def _of_other_models(features: Component, model: Component) -> list[Candidate]:
     shared = {} if picks_its_own else {"features": features.config()}
     names = [name for name in build(BestPerAxis, model.settings, "model").candidates if name != model.name]
     found = [candidate for name in names for candidate in candidates_of(model=name, **shared)]
+    found = found if picks_its_own else [replace(candidate, features=features) for candidate in found]
     return [replace(candidate, label=f"{candidate.model.name} {candidate.label}".strip()) for candidate in found]
 
 
@@ -90,14 +94,32 @@ def _grid(features: Component, model: Component, model_class: type[Model]) -> li
     hints = setting_types(model_class)
     lists = {name: value for name, value in model.settings.items() if isinstance(value, list) and name in hints}
     searched = {name: values for name, values in lists.items() if not _takes_a_list(hints[name])}
-    if math.prod(map(len, searched.values())) > MAX_CANDIDATES:
-        raise UserError(f"a search takes at most {MAX_CANDIDATES:,} combinations of settings")
+    _refuse_too_many(searched.values())
     found = []
     for values in product(*searched.values()):
         choice = dict(zip(searched, values, strict=True))
         label = " ".join(f"{name}={value}" for name, value in choice.items())
         found.append(Candidate(features, replace(model, settings=model.settings | choice), label))
     return found
+
+
+def _with_nested_choices(candidate: Candidate, rivals: int) -> list[Candidate]:
+    lists = candidate.new_model().nested_choices()
+    if not lists:
+        return [candidate]
+    _refuse_too_many([range(rivals), *lists.values()])
+    found = []
+    for positions in product(*(range(len(values)) for values in lists.values())):
+        chosen = dict(zip(lists, positions, strict=True))
+        label = " ".join([candidate.label, *(f"{name}={lists[name][position]}" for name, position in chosen.items())])
+        model = replace(candidate.model, settings=candidate.model.settings | {"chosen": chosen})
+        found.append(Candidate(candidate.features, model, label.strip()))
+    return found
+
+
+def _refuse_too_many(lists: Iterable[Sized]) -> None:
+    if math.prod(map(len, lists)) > MAX_CANDIDATES:
+        raise UserError(f"a search takes at most {MAX_CANDIDATES:,} combinations of settings")
 
 
 def _takes_a_list(hint: Any) -> bool:

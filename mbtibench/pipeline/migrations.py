@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mbtibench.core.arrays import load_arrays
+from mbtibench.core.settings import is_ours
 from mbtibench.evaluation.thresholds import softmax
 from mbtibench.models.base import Model
 from mbtibench.models.neural.base import Neural
@@ -29,14 +30,20 @@ class Rescaled(Model):
         return self.model.word_weights()
 
 
-def with_todays_settings(entry: dict[str, Any], features_folder: Path) -> dict[str, Any]:
-    """An entry of model.json, without `model.thresholds`, and with what `features.embeddings=auto` came to."""
-    model, features = dict(entry["model"]), dict(entry["features"])
+def todays_settings(config: dict[str, Any], had_embeddings: bool) -> dict[str, Any]:
+    """Settings without `model.thresholds`, and with what `features.embeddings=auto` came to."""
+    model, features = dict(config["model"]), dict(config["features"])
     if model["_target_"] == "mbtibench.models.linear.Ridge":
         del model["thresholds"]
     if features["_target_"] == "mbtibench.features.fused.Fused":
-        features["embeddings"] = "centre_" in load_arrays(features_folder)
-    return entry | {"model": model, "features": features}
+        features["embeddings"] = had_embeddings
+    return config | {"model": model, "features": features}
+
+
+def with_todays_settings(entry: dict[str, Any], features_folder: Path) -> dict[str, Any]:
+    """The same for an entry of model.json."""
+    may_embed = "embeddings" in entry["features"] and is_ours(entry["features"]["_target_"])
+    return todays_settings(entry, may_embed and "centre_" in load_arrays(features_folder))
 
 
 def with_its_own_rule(model: Model) -> tuple[Model, Rule]:

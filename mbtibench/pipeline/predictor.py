@@ -53,6 +53,11 @@ class Predictor:
     mask_version: int = MASK_VERSION
     words_version: int = WORDS_VERSION
     listed_words: frozenset[str] = frozenset()  # of `text.mask_words`, as hashes
+    is_refitted: bool = False  # whether the last of the folds is none, but was fitted on everyone
+
+    @property
+    def may_be_saved(self) -> bool:
+        return all(pipeline.model.may_be_saved() for fold in self.folds for pipeline in fold)
 
     def tokens_of(self, corpus: Corpus) -> Tokens:
         """The corpus after the text steps, as they were when the models were fitted."""
@@ -78,6 +83,7 @@ class Predictor:
         layout = [[_describe(pipeline) for pipeline in fold] for fold in self.folds]
         versions = {name: getattr(self, name) for name in _VERSIONS}
         saved = {"text": asdict(self.text), **versions, "listed_words": sorted(self.listed_words), "folds": layout}
+        saved["is_refitted"] = self.is_refitted
         (folder / LAYOUT).write_text(json.dumps(saved, indent=1))
         for fold, pipelines in enumerate(self.folds):
             for index, pipeline in enumerate(pipelines):
@@ -102,7 +108,8 @@ class Predictor:
             ]
             text, digests = build(TextSettings, saved["text"], "text"), load_arrays(folder)["author_digests"]
             versions = {name: saved.get(name, 1) for name in _VERSIONS}
-            return cls(text, folds, digests, listed_words=frozenset(saved.get("listed_words", ())), **versions)
+            listed, is_refitted = frozenset(saved.get("listed_words", ())), saved.get("is_refitted", False)
+            return cls(text, folds, digests, listed_words=listed, is_refitted=is_refitted, **versions)
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(f"the model in {folder} is missing or damaged ({error})") from None
 

@@ -40,6 +40,7 @@ class Identity:
     model: Part  # with its features and its word steps
     seeds: Part
     validated: bool
+    refit: bool = False
     # From the files and the machine.
     files: Part = field(default_factory=dict)  # digests of the data's and the split file's bytes
     resources: Part = field(default_factory=dict)  # encoders, dictionaries and the like, by content
@@ -58,11 +59,12 @@ class Identity:
             if not name.startswith(_NO_BEARING) and not is_off:
                 parts[_part_of(name)][name] = value if _is_a_users_estimator(name) else _spelled_alike(value)
         validated = bool(parts.pop("validated", {}).get("protocol.validate"))
+        refit = bool(parts.pop("refit", {}).get("refit"))
         request, split = digest(parts), parts["split"]
         if split.pop("protocol.split_file", None):  # it replaces the protocol; its content is in `files` and `data`
             split = {name: split[name] for name in _BESIDE_A_SPLIT_FILE if name in split}
         masking = parts["masking"] | {"version": mask_version}
-        return cls(request, masking, split, parts["task"], parts["model"], parts["seeds"], validated)
+        return cls(request, masking, split, parts["task"], parts["model"], parts["seeds"], validated, refit)
 
     def with_word_list(self, content: str) -> "Identity":
         """With the digest of the words in place of the path of `text.mask_words`."""

@@ -38,7 +38,7 @@ def save(record: Record, output_dir: Path, draw: Draw | None = None) -> Path:
     with atomic_folder(folder) as draft:
         if record.predictions is not None:
             _write_predictions(record, record.predictions, draft / PREDICTIONS)
-        if record.predictor is not None:
+        if record.predictor is not None and record.predictor.may_be_saved:
             record.predictor.save(draft / MODEL)
         if draw and record.status == "ok":
             draw(record, draft)

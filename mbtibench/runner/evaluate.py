@@ -53,18 +53,26 @@ class Evaluation:
                 models.append(pipelines)
             self.trainer.context.progress("folds", number + 1, len(self.split.folds))
         if self.is_leave_one_out:
-            models = [self._fit_everyone()]
+            models = [self._fit_everyone(curve_prefix="")]
 
         record = self.record
         enter_scores(record, self.test, self.inputs)
         for rows, totals in self.totals.items():
             if totals:
                 record.metrics |= {f"{rows}/{name}": value for name, value in self.task.score_totals(totals).items()}
+        if caveat := models[0][0].features.caveat:
+            record.notes.append(caveat)
         record.features_label = models[0][0].features.label()
         record.data["training_rows"] = round(float(np.mean(self.training_sizes)))
         text, digests = self.inputs.spec.text, self.corpus.author_digests
         listed = read_word_list(text.mask_words)
         record.predictor = Predictor(text, models, digests, self._private_words(), listed_words=listed)
+
+    def refit(self) -> None:
+        """After `run`, add a model of everyone to the record's. Leave-one-out has one already."""
+        if not self.is_leave_one_out:
+            self.record.predictor.folds.append(self._fit_everyone(curve_prefix=None))
+            self.record.predictor.is_refitted = True
 
     def _fitted_together(self) -> list[list[int]]:
         """Targets share a fit unless they differ in who is kept, or in who rests in small folds."""
@@ -105,13 +113,13 @@ class Evaluation:
             for inner in self.search.inner_folds(together, fold).by_author():
                 self._predict(self._fit(together, inner, curve_prefix=None), inner, inner.test, into)
 
-    def _fit_everyone(self) -> list[Pipeline]:
-        """The one model that leave-one-out keeps, in place of one per author."""
+    def _fit_everyone(self, curve_prefix: str | None) -> list[Pipeline]:
         train, all_pipelines = self._no_predictions(), []
         for targets in self.target_groups:
             fold = Fold(np.flatnonzero(self.targets.kept[:, targets[0]] & self.split.may_train), NOBODY)
-            pipelines = self._fit(targets, fold, curve_prefix="")
-            self._predict_fitted(pipelines, fold, train)
+            pipelines = self._fit(targets, fold, curve_prefix)
+            if self.is_leave_one_out:  # it keeps this model alone, and has no other training scores
+                self._predict_fitted(pipelines, fold, train)
             all_pipelines += pipelines
         self._add_up("train", train)
         return all_pipelines

@@ -47,11 +47,13 @@ class Job:
         """Raise a UserError for whatever can be known to fail without doing the work."""
         spec = self.spec
         devices.require(spec.device)
-        sources.data_files(spec.data)
+        if self.corpus is None:
+            sources.data_files(spec.data)
         read_word_list(spec.text.mask_words)
-        if dictionary := spec.features.settings.get("path"):
-            existing_file(dictionary)
-        self._candidates()
+        if features_file := spec.features.settings.get("path"):
+            existing_file(features_file)
+        for candidate in self._candidates():
+            candidate.new_features().check()
 
     @property
     def input_key(self) -> str:
@@ -90,11 +92,16 @@ class Job:
         with workspace.job_memory() as memory, workspace.cache.usage() as usage, stopwatch.stage("score"):
             inputs = prepare(self.spec, workspace.cache, self.corpus, stopwatch)
             trainer = inputs.trainer(stopwatch, workspace.progress)
-            Evaluation(inputs, trainer, searched, record).run()
+            evaluation = Evaluation(inputs, trainer, searched, record)
+            evaluation.run()
         total = sum(stopwatch.seconds.values())
         cold_total = total + usage.saved_seconds
         record.seconds = {"vectorize": 0.0, **stopwatch.seconds, "total": total, "cold_total": cold_total}
         record.peak_memory_mb = memory.bytes / 1e6
+        if self.spec.refit:  # timed apart, so that the run's cost stays comparable
+            started = time.perf_counter()
+            evaluation.refit()
+            record.seconds["refit"] = time.perf_counter() - started
         provenance.describe_machine(record, trainer.ran)
 
         planned = self._planned_placements(searched, workspace)

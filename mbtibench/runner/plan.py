@@ -1,8 +1,9 @@
 """From the configs of one command to its specs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from mbtibench.core.files import digest
 from mbtibench.records.identity import Identity
@@ -13,9 +14,11 @@ from mbtibench.spec.compose import Config
 from mbtibench.spec.schema import Spec
 
 
-def plan(configs: Sequence[Config]) -> list[Spec]:
+def plan(configs: Sequence[Config], objects: Mapping[str, object] | None = None) -> list[Spec]:
     """Checked specs. Where they vary one model's settings, each is also scored on inner folds, to choose among them."""
     specs = [Spec.from_config(config) for config in configs]
+    for group, instance in (objects or {}).items():
+        specs = [replace(spec, **{group: replace(getattr(spec, group), instance=instance)}) for spec in specs]
     refuse_unused(specs, configs)
     contests, variants = [], defaultdict(set)
     for spec in specs:
@@ -27,9 +30,9 @@ def plan(configs: Sequence[Config]) -> list[Spec]:
     return [_validated(spec) if is_rival else spec for spec, is_rival in zip(specs, has_rivals, strict=True)]
 
 
-def spec_of(**keywords: object) -> Spec:
-    """The checked spec that Python keywords ask for."""
-    return plan([compose.from_keywords(**keywords)])[0]
+def spec_of(objects: Mapping[str, object] | None = None, **keywords: Any) -> Spec:
+    """The checked spec that Python keywords ask for. `objects` are, by group, those that the keywords describe."""
+    return plan([compose.from_keywords(**keywords)], objects)[0]
 
 
 def _contest(spec: Spec, identity: Identity) -> str:

@@ -88,6 +88,7 @@ class Component:
     name: str
     settings: dict[str, Any] = field(default_factory=dict)
     target: str | None = None  # the import path of a model's or features' class
+    instance: Any = field(default=None, compare=False, repr=False)  # a Python caller's estimator or table
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Component":
@@ -125,6 +126,7 @@ class Spec:
     output_dir: str
     force: bool
     experiment: Component | None = None
+    refit: bool = False
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Spec":
@@ -142,7 +144,7 @@ class Spec:
 
     def config(self) -> dict[str, Any]:
         """The settings as JSON values, as a run stores them."""
-        config = asdict(self)
+        config = asdict(replace(self, features=Component(""), model=Component("")))  # their instances need no copy
         for group in _COMPONENTS:
             component = getattr(self, group)
             config[group] = None if component is None else component.config()

@@ -9,7 +9,7 @@ from mbtibench.backend.meters import require_memory
 from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.files import code_digest, digest
-from mbtibench.core.tokens import Tokens
+from mbtibench.core.tokens import Roster, Tokens
 from mbtibench.spec.schema import TextSettings
 from mbtibench.text.clean import WORDS_VERSION, mask_chunks, split_words
 from mbtibench.text.mask import MASK_VERSION
@@ -43,6 +43,8 @@ def tokenize(
     own_words = read_word_list(settings.mask_words) if listed is None else listed
     masked_key = digest(fingerprint(corpus, settings, version, own_words), code_digest("text"))
     key = digest(masked_key, settings, placement.library, words_version)
+    roster = _roster(corpus)
+    named_key = digest(key, roster)
 
     def compute() -> dict[str, Any]:
         require_memory(4 * corpus.posts.nbytes, "splitting the text", "use fewer authors")
@@ -72,7 +74,20 @@ def tokenize(
     def make() -> Tokens:
         arrays = cache.on_disk("tokens", key, compute) if is_stored else compute()
         return Tokens(
-            key, masked_key, post_offsets=corpus.post_offsets, cache=cache, words_version=words_version, **arrays
+            named_key,
+            masked_key,
+            roster=roster,
+            post_offsets=corpus.post_offsets,
+            cache=cache,
+            words_version=words_version,
+            **arrays,
         )
 
-    return cache.in_memory("tokens", key, make, keep=2)
+    return cache.in_memory("tokens", named_key, make, keep=2)
+
+
+def _roster(corpus: Corpus) -> Roster:
+    traits = [trait.name for trait in (*corpus.traits, *corpus.score_traits)]
+    named = [corpus.read_with.get("type_column") or "", *(corpus.read_with.get("trait_columns") or ())]
+    has_ids = bool(corpus.user_ids or corpus.author_names)
+    return Roster(list(map(str, corpus.own_ids())), has_ids, corpus.id_title.lower(), [*traits, *map(str.lower, named)])

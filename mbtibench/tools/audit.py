@@ -22,7 +22,7 @@ from mbtibench.text import mask
 from mbtibench.text.tokenize import tokenize
 
 FOLDS = 5
-FIXED_MODEL = {
+FIXED_MODEL: dict[str, Any] = {
     "model": {"name": "logistic", "C": 1.0, "balanced": True},
     "features": "tfidf",
     "task": {"decision": "plain"},

@@ -1,6 +1,8 @@
 """Applies a run's models to authors."""
 
-from typing import Any
+import copy
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +12,8 @@ from mbtibench.core.errors import UserError
 from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import AXES
 from mbtibench.features.bag import Bag
-from mbtibench.pipeline.predictor import Predictor
+from mbtibench.features.table import OwnTable
+from mbtibench.pipeline.predictor import Pipeline, Predictor
 from mbtibench.records import store
 from mbtibench.records.record import Record
 from mbtibench.tasks.base import Predictions, Task
@@ -19,14 +22,25 @@ WORDS_SHOWN = 5
 NEW = -1  # in place of an id or a fold
 
 
-def predict(run: Record, corpus: Corpus, trust_code: bool = False) -> list[dict[str, Any]]:
-    """For each author: the pole and probability on each trait, the type, and the words that weighed most.
+class Use(NamedTuple):
+    """A pipeline, with the authors that it answers for."""
 
-    An author whom the run held out gets the model of that fold. Anyone else gets the mean of the folds' models.
+    pipeline: Pipeline
+    rows: np.ndarray
+    shares: np.ndarray  # how much it counts for each
+    is_first: np.ndarray  # whether no earlier fold's does
+    x: Any  # their features
+
+
+def predict(run: Record, corpus: Corpus, trust_code: bool = False, own_numbers: Any = None) -> list[dict[str, Any]]:
+    """For each author: the answer on each trait, the type, and the words that weighed most.
+
+    An author whom the run held out gets the model of that fold. Anyone else gets the model of everyone if the run has
+    one, and otherwise the mean of the folds' models. `own_numbers` takes the place of a table of features.
     """
     predictor = run.predictor or _load(run, trust_code)
     tokens = predictor.tokens_of(corpus)
-    predictor = predictor.reading(tokens)
+    predictor = _with_numbers(predictor.reading(tokens), own_numbers)
     has_words = np.diff(tokens.word_counts.indptr) > 0
     if not has_words.any():
         raise UserError("there is nothing to predict from: no words are left after the run's text steps")
@@ -36,28 +50,41 @@ def predict(run: Record, corpus: Corpus, trust_code: bool = False) -> list[dict[
     ids = np.array([id_of_text.get(digest, NEW) for digest in corpus.author_digests.tolist()])
     held_out_by = np.where(ids == NEW, NEW, run.predictions.folds[ids])
     has_fold_models = len(predictor.folds) > run.predictions.folds.max()
-    shares = _shares_of_folds(held_out_by if has_fold_models else np.full(len(ids), NEW), len(predictor.folds))
-    predictions = _mean_predictions(run, predictor, tokens, shares)
+    uses = list(_uses(predictor, tokens, held_out_by if has_fold_models else np.full(len(ids), NEW)))
+    predictions = _mean_predictions(run, uses, len(corpus))
     if not has_fold_models:  # leave-one-out keeps one model, which has seen these authors: use what it stored
         was_scored = (held_out_by != NEW)[:, None] & run.predictions.is_scored[ids]
         predictions.probabilities[was_scored] = run.predictions.probabilities[ids][was_scored]
         predictions.decisions[was_scored] = run.predictions.decisions[ids][was_scored]
 
-    conditions = [~has_words, _has_no_known_word(predictor, tokens), ids == NEW, held_out_by != NEW]
+    conditions = [~has_words, _has_no_known_word(uses, len(corpus)), ids == NEW, held_out_by != NEW]
     kinds = np.select(conditions, ["no words", "no known words", "new", "held out"], "used in training").tolist()
-    is_high = predictions.decisions > _middles(run)
-    words = _weighty_words(run.task, predictor, tokens, shares, is_high)
+    words = _weighty_words(run.task, uses, predictions.decisions > _middles(run))
     answers = [_answer(run, predictions, words, author, kinds[author]) for author in range(len(corpus))]
-    for answer, name in zip(answers, corpus.author_names or (), strict=False):
-        answer["name"] = name
+    if corpus.user_ids or corpus.author_names:
+        for answer, name in zip(answers, corpus.own_ids(), strict=True):
+            answer["name"] = name
     return answers
 
 
 def _load(run: Record, trust_code: bool) -> Predictor:
     if run.folder is None or not (run.folder / store.MODEL).is_dir():
         why = f"it failed: {run.error}" if run.error else "its predictions were made elsewhere, or it was deleted"
+        if run.status == "ok" and "estimator" in run.config["model"]:
+            why = "a Pipeline holds its own vocabulary, and is saved only with model.save_model=true"
         raise UserError(f"{run.folder} holds no model; {why}")
     return Predictor.load(run.folder / store.MODEL, trust_code)
+
+
+def _with_numbers(predictor: Predictor, own_numbers: Any) -> Predictor:
+    if own_numbers is None:
+        return predictor
+    for pipeline in (pipeline for fold in predictor.folds for pipeline in fold):
+        if not isinstance(pipeline.features, OwnTable):
+            raise UserError("this run computes its own features, and has no use for a table of them")
+        pipeline.features = copy.copy(pipeline.features)
+        pipeline.features.attach(own_numbers)
+    return predictor
 
 
 def _middles(run: Record) -> np.ndarray:
@@ -66,28 +93,28 @@ def _middles(run: Record) -> np.ndarray:
     return np.array([scales[trait.name]["mean"] if scales else 0.5 for trait in run.traits])
 
 
-def _shares_of_folds(held_out_by: np.ndarray, folds: int) -> np.ndarray:
-    """(folds, authors): how much each fold's model counts for each author."""
-    uses = (held_out_by == NEW) | (held_out_by == np.arange(folds)[:, None])
-    return uses / uses.sum(axis=0)
+def _uses(predictor: Predictor, tokens: Tokens, held_out_by: np.ndarray) -> Iterator[Use]:
+    numbers = np.arange(len(predictor.folds))[:, None]
+    answers_for_others = numbers == numbers.max() if predictor.is_refitted else True
+    counts = np.where(held_out_by == NEW, answers_for_others, held_out_by == numbers)  # (folds, authors)
+    for number, pipelines in enumerate(predictor.folds):
+        rows = np.flatnonzero(counts[number])
+        shares, is_first = 1 / counts.sum(axis=0)[rows], counts.argmax(axis=0)[rows] == number
+        for pipeline in pipelines if len(rows) else ():
+            yield Use(pipeline, rows, shares, is_first, pipeline.features.transform(tokens, rows, HOST))
 
 
-def _mean_predictions(run: Record, predictor: Predictor, tokens: Tokens, shares: np.ndarray) -> Predictions:
-    classes = list(run.task.target_classes(run.traits).values())
-    shape = (len(tokens), len(classes), len(classes[0]))
+def _mean_predictions(run: Record, uses: list[Use], authors: int) -> Predictions:
+    task, classes = run.task, list(run.task.target_classes(run.traits).values())
+    shape = (authors, len(classes), len(classes[0]))
     outputs, weights = np.zeros(shape), np.zeros(shape)
-    for pipelines, share in zip(predictor.folds, shares, strict=True):
-        rows = np.flatnonzero(share)
-        if not len(rows):
-            continue
-        for pipeline in pipelines:
-            output = getattr(pipeline.model, run.task.model_method)(pipeline.features.transform(tokens, rows, HOST))
-            cells = rows[:, None], pipeline.targets
-            checked = run.task.check(output, outputs[cells].shape)
-            outputs[cells] += share[rows, None, None] * run.task.calibrated(checked, pipeline.rule)
-            weights[cells] += share[rows, None, None] * pipeline.rule.weights
-    predictions = run.task.no_predictions(len(tokens), run.traits)
-    run.task.enter(predictions, np.arange(len(tokens)), list(range(len(classes))), outputs, weights)
+    for pipeline, rows, shares, _, x in uses:
+        cells = rows[:, None], pipeline.targets
+        output = task.check(getattr(pipeline.model, task.model_method)(x), outputs[cells].shape)
+        outputs[cells] += shares[:, None, None] * task.calibrated(output, pipeline.rule)
+        weights[cells] += shares[:, None, None] * pipeline.rule.weights
+    predictions = task.no_predictions(authors, run.traits)
+    task.enter(predictions, np.arange(authors), list(range(len(classes))), outputs, weights)
     return predictions
 
 
@@ -103,35 +130,27 @@ def _answer(
     return {"id": author, "type": code or None, "author": kind, "traits": traits}
 
 
-def _has_no_known_word(predictor: Predictor, tokens: Tokens) -> np.ndarray:
+def _has_no_known_word(uses: list[Use], authors: int) -> np.ndarray:
     """Authors of whose words no model knows any, so that their answer says nothing about them."""
-    is_blank = np.ones(len(tokens), bool)
-    for features in (pipeline.features for pipelines in predictor.folds for pipeline in pipelines):
-        if not isinstance(features, Bag):
-            return np.zeros(len(tokens), bool)
-        if len(rows := np.flatnonzero(is_blank)):
-            is_blank[rows] = np.diff(features.transform(tokens, rows, HOST).indptr) == 0
+    is_blank = np.ones(authors, bool)
+    for use in uses:
+        is_blank[use.rows] &= isinstance(use.pipeline.features, Bag) and np.diff(use.x.indptr) == 0
     return is_blank
 
 
-def _weighty_words(
-    task: Task, predictor: Predictor, tokens: Tokens, shares: np.ndarray, is_high: np.ndarray
-) -> dict[tuple[int, int], list[str]]:
-    """By author and trait, the words that pushed hardest towards the chosen pole, in the author's first model."""
+def _weighty_words(task: Task, uses: list[Use], is_high: np.ndarray) -> dict[tuple[int, int], list[str]]:
+    """By author and trait, the words that pushed hardest towards the answer, in the author's first model."""
     found = {}
-    for fold, pipelines in enumerate(predictor.folds):
-        authors = np.flatnonzero(shares.argmax(axis=0) == fold)
-        for pipeline in pipelines:
-            weights = pipeline.model.word_weights()
-            if weights is None or not len(authors) or not (names := pipeline.features.names()):
-                continue
-            by_trait = task.weights_by_trait(weights, pipeline.targets)
-            x = pipeline.features.transform(tokens, authors, HOST)[:, : len(names)]
-            for row, author in enumerate(authors.tolist()):
-                entries = slice(x.indptr[row], x.indptr[row + 1])
-                columns, values = x.indices[entries], x.data[entries]
-                for trait, towards_second_pole in by_trait.items():
-                    push = values * towards_second_pole[columns] * (1 if is_high[author, trait] else -1)
-                    strongest = np.argsort(-push)[:WORDS_SHOWN]
-                    found[author, trait] = [names[columns[entry]] for entry in strongest if push[entry] > 0]
+    for pipeline, rows, _, is_first, x in uses:
+        weights = pipeline.model.word_weights()
+        if weights is None or not is_first.any() or not (names := pipeline.features.names()):
+            continue
+        by_trait, named = task.weights_by_trait(weights, pipeline.targets), x[is_first][:, : len(names)]
+        for row, author in enumerate(rows[is_first].tolist()):
+            entries = slice(named.indptr[row], named.indptr[row + 1])
+            columns, values = named.indices[entries], named.data[entries]
+            for trait, towards_second_pole in by_trait.items():
+                push = values * towards_second_pole[columns] * (1 if is_high[author, trait] else -1)
+                strongest = np.argsort(-push)[:WORDS_SHOWN]
+                found[author, trait] = [names[columns[entry]] for entry in strongest if push[entry] > 0]
     return found

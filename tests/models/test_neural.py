@@ -206,7 +206,7 @@ def test_stops_early_and_restores_the_best_epoch(candidate, planted):
     assert len(losses) == len(fit.curves["train_loss"]) == np.argmin(losses) + 3
     scores = np.log(fit.predict(tokens, TEST))
     scores -= scores.mean(axis=2, keepdims=True)
-    restored = calibrated_loss(scores, y[TEST], balanced=True)
+    restored = calibrated_loss(scores, y[TEST])
     assert np.abs(np.array(losses) - restored).argmin() == np.argmin(losses)
 
 

@@ -118,10 +118,7 @@ class Learner(lightning.LightningModule):
         source, y = self.validation
         with self._precision(cached=True):
             scores = score(self.network, source, self.settings.batch_size, self.device).reshape(*y.shape, -1)
-        if self.context.is_regression:
-            loss = unexplained_share(scores[:, :, 0], y)
-        else:
-            loss = calibrated_loss(scores, y, self.settings.class_weights)
+        loss = unexplained_share(scores[:, :, 0], y) if self.context.is_regression else calibrated_loss(scores, y)
         self.context.curve("validation_loss", epoch, loss)
         if loss < self.best_loss:
             self.best_loss, self.best_epoch, self.best_scores = loss, epoch, scores
@@ -153,11 +150,16 @@ class Learner(lightning.LightningModule):
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16, cache_enabled=cached)
 
 
-def calibrated_loss(scores: np.ndarray, y: np.ndarray, balanced: bool) -> float:
-    """The loss at the best temperature. A network grows overconfident while its ranking of authors still improves."""
+def calibrated_loss(scores: np.ndarray, y: np.ndarray) -> float:
+    """The loss with balanced classes, centred scores and the best temperature, since the task will calibrate them.
+
+    A network drifts and grows overconfident while its ranking of authors still improves.
+    """
+    weights = balanced_weights(y, scores.shape[2])
+    scores = scores - (weights[..., None] * scores).mean(axis=0)
     probabilities = softmax(fit_temperature(scores, y)[:, None] * scores)
     losses = -np.log(np.take_along_axis(probabilities, y[..., None], axis=2)[..., 0] + 1e-12)
-    return float(np.average(losses, weights=balanced_weights(y, scores.shape[2]) if balanced else None))
+    return float(np.average(losses, weights=weights))
 
 
 def unexplained_share(scores: np.ndarray, y: np.ndarray) -> float:

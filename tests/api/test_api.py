@@ -73,4 +73,4 @@ def test_a_users_settings_arrive_as_they_were_given(planted):
     assert mbtibench.run(planted, model=Weighted({0: 1.0, 1: 3.0})).chosen == {}
     estimator = {"_target_": "sklearn.svm.LinearSVC", "class_weight": {0: 1, 1: 1e-6}}
     model = {"name": "mine", "_target_": "mbtibench.models.estimator.Estimator", "estimator": estimator}
-    assert mbtibench.run(planted, model=model).metrics["TF/recall_F"] == 0
+    assert mbtibench.run(planted, model=model, task={"decision": "plain"}).metrics["TF/recall_F"] == 0

@@ -1,0 +1,3 @@
+name: embeddings  # the mean of an author's post embeddings; needs the neural extra
+_target_: mbtibench.features.embeddings.Embeddings
+encoder: sentence-transformers/all-MiniLM-L6-v2  # a hub name or a folder
