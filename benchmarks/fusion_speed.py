@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import normalize
 
+import mbtibench
 from benchmarks import table
-from benchmarks.fusion import fusion
 from benchmarks.harness import Setup, measure, texts_of, timed
 from benchmarks.plain_script import WORD, clean
 from mbtibench.core.cache import Cache
@@ -53,7 +53,8 @@ def run(setup: Setup) -> None:
         corpus, size = setup.corpus(authors)
         y, fold = corpus.labels[:, AXIS], make_split(corpus, spec_of(protocol="kfold").protocol, Cache()).folds[0]
         is_test = np.isin(np.arange(authors), fold.test)
-        sides = partial(fusion, corpus), partial(peer, texts_of(corpus), y, is_test)
+        fusion = partial(mbtibench.run, corpus, model="fusion", text={"mask": "published"}, protocol="kfold")
+        sides = fusion, partial(peer, texts_of(corpus), y, is_test)
         mine, theirs = measure(*sides, turns=turns, warm_up=authors < 1000)
         theirs.seconds = [seconds for seconds, _ in theirs.values]
         ours, other = (

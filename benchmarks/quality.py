@@ -1,0 +1,58 @@
+"""Models' scores on a file: mean macro-F1 and calibration error, over five folds and three seeds."""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import mbtibench
+from benchmarks import table
+from mbtibench.core.corpus import Corpus
+from mbtibench.evaluation.splits import deal
+from mbtibench.report.terminal import percent
+
+SET_ASIDE_SEED = 2027  # of the fifth that played no part in choosing any default
+SEEDS = range(3)  # defaults were chosen on seeds from 100
+
+
+def set_aside(corpus: Corpus, folder: Path) -> dict[str, Path]:
+    """The protocol that tests on the set-aside fifth."""
+    parts = np.array(["train", "test"])[deal(corpus.labels, None, [0.8, 0.2], SET_ASIDE_SEED)]
+    np.savetxt(folder / "split.csv", list(enumerate(parts)), "%s", ",", header="id,fold", comments="")
+    return {"split_file": folder / "split.csv"}
+
+
+def show(corpus: Corpus, seeds: range, **settings: Any) -> None:
+    [entry] = mbtibench.rank([mbtibench.run(corpus, seed=seed, **settings) for seed in seeds])[0].entries
+    headline = entry.task.with_interval(entry.headline, entry.intervals["mean/macro_f1"])
+    others = [
+        percent(entry.score(name)) for name in ("baseline/mean/macro_f1", "mean/accuracy", "likeliest/mean/accuracy")
+    ]
+    table.row(entry.label, headline, *others, f"{entry.score('mean/ece'):.3f}", f"{entry.seconds:.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.quality", description=__doc__)
+    parser.add_argument("file")
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--features", help="in place of each model's own")
+    parser.add_argument("--encoder", help="add its embeddings to fusion")
+    parser.add_argument("--mask", default="published")
+    parser.add_argument("--protocol", default="kfold")
+    parser.add_argument("--set-aside", action="store_true", help="train on four fifths, and score the other one")
+    options = parser.parse_args()
+    features = {"embeddings": True, "encoder": options.encoder} if options.encoder else options.features
+    corpus = mbtibench.load(options.file)
+    table.header(["model", "macro-F1 [95%]", "majority", "accuracy", "likeliest acc.", "ECE", "seconds a seed"])
+    with tempfile.TemporaryDirectory() as folder:
+        protocol, seeds = (
+            (set_aside(corpus, Path(folder)), range(1)) if options.set_aside else (options.protocol, SEEDS)
+        )
+        for model in options.models:
+            show(corpus, seeds, model=model, features=features, text={"mask": options.mask}, protocol=protocol)
+
+
+if __name__ == "__main__":
+    main()
