@@ -78,7 +78,7 @@ class TreeStudy(Comparison):
         as_published: dict[str, dict[str, Any]] = {
             "tree": {"exact": True, "max_depth": list(range(1, self.max_depth + 1))},
             "linear": {"penalties": [0]},
-            "xgboost": {"rounds": 100, "max_depth": 6, "learning_rate": 0.3},
+            "xgboost": {"rounds": 100, "max_depth": 6, "learning_rate": 0.3, "bins": 8},
             "forest": {"min_samples_leaf": 1},
         }
         return derive(
