@@ -50,6 +50,7 @@ class Commentary(Listener):
             say(f"Running on the CPU: {reason}.")
             self.fallbacks_told.add(reason)
         if self.view and record.folder:
+            self.view.note_in_sweep([record])  # now, in case the sweep is interrupted
             self.view.update(only=record)
 
     def _outcome(self, record: Record, is_new: bool) -> str:

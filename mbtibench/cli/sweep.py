@@ -28,7 +28,8 @@ def main(arguments: list[str]) -> int:
         _let_hydra_answer(overrides)
         return 0
 
-    configs = [compose.from_overrides(job) for job in sweeps.expand(overrides, options.multirun)]
+    jobs = sweeps.expand(overrides, options.multirun)
+    configs = [compose.from_overrides(job) for job in jobs]
     specs = [Spec.from_config(config) for config in configs]
     is_launched = sweeps.uses_sweeper(overrides) or sweeps.uses_launcher(overrides)
     if is_launched and not options.multirun:
@@ -39,12 +40,15 @@ def main(arguments: list[str]) -> int:
         raise UserError(f"output_dir: {specs[0].output_folder} is a file, not a folder")
 
     from mbtibench.cli import launch, session
+    from mbtibench.report.board import rank
     from mbtibench.runner.plan import plan
+    from mbtibench.tracking.sweep_log import sweep_name
     from mbtibench.tracking.view import MlflowView
 
     if not sweeps.uses_sweeper(overrides):  # a sweeper's jobs are not known yet, and any of them might use a setting
         specs = plan(configs)
-    view = MlflowView(specs[0].output_folder)
+    is_sweep = options.multirun or specs[0].experiment is not None
+    view = MlflowView(specs[0].output_folder, rank, sweep_name(overrides, jobs) if is_sweep else None)
     records = launch.launch(specs, overrides) if is_launched else session.run_in_a_worker(specs, view)
     _conclude(specs, records, view)
     return int(any(record.status != "ok" for record in records))
@@ -63,6 +67,7 @@ def _conclude(specs: list[Spec], records: "list[Record]", view: "MlflowView") ->
     from mbtibench.report.terminal import show_failures, show_runs, show_table
 
     output_dir = specs[0].output_folder
+    view.note_in_sweep(records)
     if table := studies.summary(specs, records):
         show_table(table.caption, table.columns, table.rows)
         show_failures(records)

@@ -79,25 +79,26 @@ def report(options: argparse.Namespace) -> None:
 
 def sync(options: argparse.Namespace) -> None:
     """Log every run folder that MLflow lacks."""
+    from mbtibench.report.board import rank
     from mbtibench.tracking import view
 
-    print(f"Added to MLflow: {view.sync(_output_folder(options), recheck=True, warn=warn)}")
+    print(f"Added to MLflow: {view.sync(_output_folder(options), warn=warn, rank=rank, recheck=True)}")
 
 
 def ui(options: argparse.Namespace) -> int:
     """Serve the MLflow UI on 127.0.0.1."""
     from mbtibench.core.guard import GuardedProcess
+    from mbtibench.report.board import rank
     from mbtibench.tracking import server, view
-    from mbtibench.tracking.logger import Logger
+    from mbtibench.tracking.links import links
 
     folder = _output_folder(options)
-    view.sync(folder, warn=warn)
-    if server.tracking_uri(folder).startswith("http"):
-        print("The runs are on the server that MLFLOW_TRACKING_URI names; open that address.")
+    view.sync(folder, warn=warn, rank=rank)
+    users_server = server.users_server(folder)
+    for title, link in links(folder, users_server or f"http://127.0.0.1:{options.port}", warn).items():
+        print(printable(f"{title}: {link}"), flush=True)
+    if users_server:
         return 0
-    with server.reporting_errors():
-        address, comparison = f"http://127.0.0.1:{options.port}", Logger(folder).comparison_link()
-    print(f"MLflow: {address}\nAccuracy against time: {address}{comparison}", flush=True)
     with closing(GuardedProcess(server.server_command(folder, options.port))) as child:
         return child.wait()
 

@@ -1,22 +1,20 @@
 """Writes records and reports as MLflow runs."""
 
-import json
-import re
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
 
 from mbtibench.core.files import digest
-from mbtibench.core.settings import flatten
-from mbtibench.records import report_folder, store
+from mbtibench.records import report_folder
 from mbtibench.records.record import Record
-from mbtibench.tracking import server
+from mbtibench.tracking import contents, server
+from mbtibench.tracking.contents import Standing
+from mbtibench.tracking.differences import run_name
+from mbtibench.tracking.metrics import compared_metrics
 
 EXPERIMENT = "mbtibench"
 REPORTS = "mbtibench reports"
-MOST_COMPARED = 50
-# MLflow's compare view plots the first metric against the first parameters, and capitals sort first.
-_ALIASES = {"Accuracy": "mean/accuracy", "Accuracy_likeliest": "likeliest/mean/accuracy", "F1_macro": "mean/macro_f1"}
+GIVEN_NAME = "given_name"  # a tag: the name that we last gave. Runs that earlier releases logged have none
 
 
 class Logger:
@@ -26,47 +24,75 @@ class Logger:
         self.output_dir = output_dir.resolve()
         self.client = server.client_for(output_dir)
 
-    def log_run(self, record: Record) -> bool:
+    def log_run(self, record: Record, standing: Standing) -> bool:
         """Add a run, unless MLflow has one as new with its identity. Says whether it did."""
-        from mlflow.entities import Metric, Param
+        from mlflow.entities import Dataset, DatasetInput, Metric, Param
 
-        run_id = self._start(EXPERIMENT, _run_name(record), record.identity, record.started, _tags(record))
+        name, start_time = run_name(record, standing.varied), _milliseconds(record.started)
+        tags = contents.tags(record) | standing.tags | {GIVEN_NAME: name}
+        run_id = self._start(EXPERIMENT, name, record.identity, start_time, tags)
         if run_id is None:
             return False
-        now = int(record.started * 1000)
-        points = [Metric(_key(name), value, now, 0) for name, value in _metrics(record).items() if value is not None]
-        for name, curve in record.curves.items():
-            points += [Metric(_key(f"curve/{name}"), value, now, step) for step, value in curve]
-        params = [Param(_key(name), str(value)[:6000]) for name, value in _parameters(record).items()]
-        self.client.log_batch(run_id, metrics=points, params=params)
-        for file in _artifacts(record):
+        by_key = compared_metrics(record)
+        metrics = [Metric(key, value, start_time, step) for key in by_key for step, value in by_key[key]]
+        parameters = [Param(*pair) for pair in contents.parameters(record, standing.varied).items()]
+        self.client.log_batch(run_id, metrics=metrics, params=parameters)
+        if dataset := contents.dataset(record):
+            self.client.log_inputs(run_id, [DatasetInput(Dataset(**dataset))])
+        for file in contents.artifacts(record):
             self.client.log_artifact(run_id, str(file))
-        ended = now + int(record.seconds.get("total", 0) * 1000)
-        self.client.set_terminated(run_id, "FINISHED" if record.status == "ok" else "FAILED", ended)
+        self._finish(run_id, "FINISHED" if record.status == "ok" else "FAILED", start_time, record.seconds.get("total"))
         return True
+
+    def revise(self, standings: Mapping[Record, Standing], revisable_tags: Collection[str]) -> None:
+        """Bring logged runs up to date with their standings. Of `revisable_tags`, those that no longer hold go."""
+        record_of = {record.identity: record for record in standings}
+        for run in list(self.runs()):
+            record = record_of.get(run.data.tags.get("identity"))
+            if record and GIVEN_NAME in run.data.tags:
+                self._revise_run(run, record, standings[record], revisable_tags)
 
     def log_report(self, page: Path) -> bool:
         """Add the report's files in place of the last report's. Says whether it did."""
-        name = f"report of {self.output_dir.name}"
-        run_id = self._start(REPORTS, name, digest(self.output_dir), page.stat().st_mtime, {})
+        name, start_time = f"report of {self.output_dir.name}", _milliseconds(page.stat().st_mtime)
+        run_id = self._start(REPORTS, name, digest(self.output_dir), start_time, {})
         if run_id is None:
             return False
         for file in report_folder.our_files(self.output_dir):
             self.client.log_artifact(run_id, str(file))
-        self.client.set_terminated(run_id)
+        self._finish(run_id, "FINISHED", start_time, seconds=None)
         return True
 
-    def comparison_link(self) -> str:
-        """The path of MLflow's compare view for the finished runs."""
-        experiment_id = self._experiment(EXPERIMENT)
-        runs = self.client.search_runs([experiment_id], "attributes.status = 'FINISHED'", max_results=MOST_COMPARED)
-        query = {"runs": json.dumps([run.info.run_id for run in runs]), "experiments": json.dumps([experiment_id])}
-        return f"/#/compare-runs?{urlencode(query, quote_via=quote)}"
+    def runs(self) -> Iterator[Any]:
+        """MLflow's runs of records, newest first."""
+        experiment_ids, token = [self.experiment_id(EXPERIMENT)], None
+        while True:
+            page = self.client.search_runs(experiment_ids, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
 
-    def _start(self, experiment: str, name: str, identity: str, started: float, tags: dict[str, Any]) -> str | None:
+    def experiment_id(self, name: str) -> str:
+        """Of the experiment that takes runs under this name, which is created if need be."""
+        found = self.client.get_experiment_by_name(name)
+        if found and found.lifecycle_stage == "active":
+            return found.experiment_id
+        if found:
+            self._free_the_name(found)
+        location = None if server.is_remote(self.output_dir) else (self.output_dir / server.ARTIFACTS).as_uri()
+        tags = {"mlflow.experimentKind": "custom_model_development"}  # opens on the runs, not on LLM traces
+        return self.client.create_experiment(name, location, tags)
+
+    def _free_the_name(self, deleted: Any) -> None:
+        """A deleted experiment keeps its name and takes no runs, and only an active one can be renamed."""
+        self.client.restore_experiment(deleted.experiment_id)
+        self.client.rename_experiment(deleted.experiment_id, f"{deleted.name} (deleted, {deleted.experiment_id})")
+        self.client.delete_experiment(deleted.experiment_id)
+
+    def _start(self, experiment: str, name: str, identity: str, start_time: int, tags: dict[str, Any]) -> str | None:
         """A new MLflow run in place of older or half-logged ones of this identity; None if one is as new."""
-        experiment_id, start_time = self._experiment(experiment), int(started * 1000)
-        same = self.client.search_runs([experiment_id], f"tags.identity = '{_key(identity)}'")
+        experiment_id = self.experiment_id(experiment)
+        same = self.client.search_runs([experiment_id], f"tags.identity = '{contents.as_key(identity)}'")
         if tags.get("error") and any(run.info.status == "FINISHED" for run in same):
             return None
         if any(run.info.status in ("FINISHED", "FAILED") and run.info.start_time >= start_time for run in same):
@@ -75,57 +101,32 @@ class Logger:
             if run.info.status == "RUNNING":
                 self.client.set_terminated(run.info.run_id, "KILLED")
             self.client.delete_run(run.info.run_id)
-        texts = {_key(key): str(value)[:5000] for key, value in tags.items() if value not in (None, "")}
-        return self.client.create_run(experiment_id, start_time, texts | {"identity": identity}, name).info.run_id
+        texts = contents.as_texts(tags) | {"identity": identity}
+        return self.client.create_run(experiment_id, start_time, texts, name).info.run_id
 
-    def _experiment(self, name: str) -> str:
-        if found := self.client.get_experiment_by_name(name):
-            return found.experiment_id
-        is_remote = server.tracking_uri(self.output_dir).startswith(("http", "databricks"))
-        location = None if is_remote else (self.output_dir / server.ARTIFACTS).as_uri()
-        tags = {"mlflow.experimentKind": "custom_model_development"}  # opens on the runs, not on LLM traces
-        return self.client.create_experiment(name, location, tags)
+    def _finish(self, run_id: str, status: str, start_time: int, seconds: float | None) -> None:
+        if seconds is None:  # without an end, MLflow shows no duration
+            self.client.update_run(run_id, status=status)
+        else:
+            self.client.set_terminated(run_id, status, start_time + _milliseconds(seconds))
 
+    def _revise_run(self, run: Any, record: Record, standing: Standing, revisable_tags: Collection[str]) -> None:
+        from mlflow.entities import Param, RunTag
 
-def _run_name(record: Record) -> str:
-    synthetic = " synthetic" if record.data.get("synthetic") else ""
-    return f"{record.model_name} {record.task_name} seed {record.seed}{synthetic} {record.identity[:4]}"
-
-
-def _tags(record: Record) -> dict[str, Any]:
-    tags: dict[str, Any] = {"model": record.model_name, "task": record.task_name, "mask": record.mask}
-    tags |= {f"device.{stage}": f"{ran['device']} {ran['library']}" for stage, ran in record.devices.items()}
-    tags |= {f"data.{key}": record.data.get(key) for key in ("name", "unit", "sha256", "split_sha256", "synthetic")}
-    tags |= flatten({"hardware": record.hardware, "version": record.versions})
-    tags |= {"one_class": ", ".join(record.one_class), "error": record.error, "features": record.features_label}
-    if record.status == "ok":
-        tags["converged"] = record.converged
-    tags["mlflow.note.content"] = "\n\n".join(f"    {line}" for line in [*record.notes, record.error] if line)
-    return tags
+        run_id, logged_tags, name = run.info.run_id, run.data.tags, run_name(record, standing.varied)
+        tags = contents.as_texts(standing.tags)
+        is_renamed_by_user = run.info.run_name != logged_tags[GIVEN_NAME]
+        if not is_renamed_by_user:
+            tags |= {GIVEN_NAME: name, "mlflow.runName": name}
+        parameters = contents.parameters(record, standing.varied)
+        new_parameters = [Param(key, text) for key, text in parameters.items() if key not in run.data.params]
+        new_tags = [RunTag(key, text) for key, text in tags.items() if logged_tags.get(key) != text]
+        if new_parameters or new_tags:
+            self.client.log_batch(run_id, params=new_parameters, tags=new_tags)
+        for key in revisable_tags:
+            if key in logged_tags and key not in tags:
+                self.client.delete_tag(run_id, key)
 
 
-def _metrics(record: Record) -> dict[str, float | None]:
-    values = record.metrics | flatten({"seconds": record.seconds}) | {"peak_memory_mb": record.peak_memory_mb}
-    for alias, name in _ALIASES.items():
-        values |= {
-            alias: values.get(name),
-            f"{alias}_baseline": values.get(f"baseline/{name.removeprefix('likeliest/')}"),
-        }
-    return values
-
-
-def _parameters(record: Record) -> dict[str, Any]:
-    cost = {"Cost_seconds": round(record.seconds["cold_total"], 2)} if record.seconds else {}
-    return cost | {"Model": record.model_name, "Task": record.task_name} | flatten(record.config)
-
-
-def _artifacts(record: Record) -> list[Path]:
-    """The model stays in the run folder, as does whatever a user put there. A failure's reason is in its tags."""
-    if record.status != "ok" or record.folder is None:
-        return []
-    files = [record.folder / name for name in (store.RESULT, store.PREDICTIONS, store.FIGURE)]
-    return [file for file in files if file.is_file()]
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[^\w./ -]", "_", name)[:250]
+def _milliseconds(seconds: float) -> int:
+    return int(seconds * 1000)

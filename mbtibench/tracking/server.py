@@ -5,12 +5,14 @@ import importlib
 import logging
 import os
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlsplit
 
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import atomic_file
@@ -32,9 +34,22 @@ def tracking_uri(output_dir: Path) -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or _local_uri(output_dir)
 
 
+def is_remote(output_dir: Path) -> bool:
+    """Whether a server holds the store, and decides where its artifacts go."""
+    return tracking_uri(output_dir).startswith(("http", "databricks"))
+
+
+def users_server(output_dir: Path) -> str | None:
+    """The address of the server that MLFLOW_TRACKING_URI names, without any password in it."""
+    parts = urlsplit(tracking_uri(output_dir))
+    if parts.scheme not in ("http", "https"):
+        return None
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
 def lacks_store(output_dir: Path) -> bool:
     """Whether the folder's own store is the one in use, and is yet to be created."""
-    return tracking_uri(output_dir) == _local_uri(output_dir) and not (output_dir / DATABASE).exists()
+    return _uses_own_store(output_dir) and not (output_dir / DATABASE).exists()
 
 
 def client_for(output_dir: Path) -> Any:
@@ -73,16 +88,32 @@ def server_command(output_dir: Path, port: int) -> list[str]:
 
 
 @contextmanager
-def reporting_errors() -> Iterator[None]:
+def reporting_errors(output_dir: Path) -> Iterator[None]:
     """Turn any error of MLflow, SQLAlchemy, the HTTP client or the disk into a UserError."""
     try:
         yield
     except Exception as error:
-        reason = (str(error) or repr(error)).splitlines()[0][:300]
+        reason, remedy = _explained(error, output_dir)
         raise UserError(
-            f"MLflow was not updated ({reason}). The run folders are safe; `mbtibench sync` catches up. "
-            f"If {DATABASE} is damaged, delete it first."
+            f"MLflow was not updated ({reason}). The run folders are safe; `mbtibench sync` catches up. {remedy}"
         ) from None
+
+
+def _explained(error: Exception, output_dir: Path) -> tuple[str, str]:
+    """The reason in one line, and what to do about it."""
+    if "MLFLOW_ALLOW_FILE_STORE" in str(error):  # MLflow's way of refusing a `file:` address, or a plain path
+        return (
+            "MLFLOW_TRACKING_URI names a folder, and MLflow now needs a database or a server",
+            f"First unset MLFLOW_TRACKING_URI to use {output_dir / DATABASE}, or set it to sqlite:///PATH/{DATABASE}.",
+        )
+    reason = textwrap.shorten((str(error) or repr(error)).splitlines()[0], 300)  # between words, so no link is cut
+    if _uses_own_store(output_dir):
+        return reason, f"If {DATABASE} is damaged, delete it first."
+    return reason, f"First check the address in MLFLOW_TRACKING_URI, or unset it to use {output_dir / DATABASE}."
+
+
+def _uses_own_store(output_dir: Path) -> bool:
+    return tracking_uri(output_dir) == _local_uri(output_dir)
 
 
 def _local_uri(output_dir: Path) -> str:
