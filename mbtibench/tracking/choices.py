@@ -24,7 +24,7 @@ Rank = Callable[[list[Record]], Sequence[_Board]]  # `report.board.rank`, which 
 
 def choice_tags(records: Sequence[Record], rank: Rank) -> dict[str, dict[str, str]]:
     """By identity, for the runs that had a rival on validation rows."""
-    tags = {}
+    tags: dict[str, dict[str, str]] = {}
     for rivals in _rivalries(records):
         contests = [board.entries for board in rank(rivals) if len(board.entries) > 1]
         for entries in sorted(contests, key=lambda entries: len(entries[0].runs)):  # the most seeds have the last word

@@ -41,7 +41,8 @@ class Logger:
             self.client.log_inputs(run_id, [DatasetInput(Dataset(**dataset))])
         for file in contents.artifacts(record):
             self.client.log_artifact(run_id, str(file))
-        self._finish(run_id, "FINISHED" if record.status == "ok" else "FAILED", start_time, record.seconds.get("total"))
+        status = "FINISHED" if record.status == "ok" else "FAILED"
+        self._finish(run_id, status, start_time, record.seconds.get("cold_total"))  # the seconds that tables show
         return True
 
     def revise(self, standings: Mapping[Record, Standing], revisable_tags: Collection[str]) -> None:
