@@ -1,5 +1,6 @@
 """The settings in which a folder's runs differ. They name a run in MLflow, and are its parameters there."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -30,7 +31,7 @@ def varied_settings(records: Sequence[Record]) -> dict[Record, Settings]:
 def run_name(record: Record, varied: Settings) -> str:
     """Such as "tree max_depth=4 seed=1 axes tuned 837a". It ends with the start of its folder's digest."""
     settings = flatten(record.config)
-    differences = [_in_short(name, value) for name, value in varied.items() if not _is_in_every_name(name)]
+    differences = [_in_short(name, value) for name, value in varied.items() if _needs_mention(name, record)]
     words = [settings.get("model.name"), *differences, settings.get("task.name"), settings.get("task.decision")]
     if record.data.get("synthetic"):
         words.append("synthetic")
@@ -39,12 +40,10 @@ def run_name(record: Record, varied: Settings) -> str:
 
 
 def _telling_names(settings: dict[Record, Settings]) -> list[str]:
-    """Those that bear on a result, the model's first."""
-    names: dict[str, Any] = {}
-    for part in ("model", "task", "masking", "split"):
-        for record in settings:
-            names |= getattr(record.identity_parts, part)
-    found = [*names, *sorted({name for own in settings.values() for name in own if name.startswith("data.")}), "seed"]
+    """Those that bear on a result, with the seeds last."""
+    identifying = dict.fromkeys(name for record in settings for name in _identifying(record))
+    of_the_data = {name for own in settings.values() for name in own if name.startswith("data.")}
+    found = [*identifying, *sorted(of_the_data), "seed"]
     if any(own.get("protocol.seed") != own.get("seed") for own in settings.values()):
         found.append("protocol.seed")
     return found
@@ -57,10 +56,19 @@ def _kind(name: str, settings: Settings) -> tuple[Any, ...]:
     return tuple(settings.get(choice) for choice in choices if choice != name)
 
 
-def _is_in_every_name(name: str) -> bool:
-    return name in ("model.name", "task.name", "task.decision")
+def _needs_mention(name: str, record: Record) -> bool:
+    """Not what every name has anyway, nor a setting that the run's identity leaves out for being off."""
+    if name in ("model.name", "task.name", "task.decision"):
+        return False
+    return name.startswith("data.") or name in _identifying(record) or name in record.identity_parts.seeds
+
+
+def _identifying(record: Record) -> Settings:
+    identity = record.identity_parts
+    return identity.model | identity.task | identity.masking | identity.split
 
 
 def _in_short(name: str, value: Any) -> str:
     text = PurePath(value).name if name.endswith("path") and isinstance(value, str) else str(value)
-    return f"{name.removeprefix('model.').removesuffix('.name')}={text[:_LONGEST_VALUE]}"
+    key = re.sub(r"^(model|text)\.", "", name).removesuffix(".name")
+    return f"{key}={text[:_LONGEST_VALUE]}"

@@ -74,13 +74,13 @@ def test_a_name_has_what_varies_and_not_what_comes_with_a_choice():
     commands = [
         {"model": {"name": "tree", "max_depth": 2}},
         {"model": {"name": "tree", "max_depth": 3}, "protocol": "kfold"},
-        {"model": "logistic", "seed": 1},
+        {"model": "logistic", "seed": 1, "protocol": {"train_share": 0.5}},
     ]
     runs = [failure(spec_of(**keywords).config(), "") for keywords in commands]
     assert [run_name(run, varied)[:-5] for run, varied in varied_settings(runs).items()] == [
         "tree max_depth=2 protocol=holdout seed=0 axes tuned",
         "tree max_depth=3 protocol=kfold seed=0 axes tuned",
-        "logistic protocol=holdout seed=1 axes tuned",
+        "logistic protocol=holdout protocol.train_share=0.5 seed=1 axes tuned",
     ]
 
 
