@@ -21,7 +21,7 @@ from mbtibench.tasks.base import Predictions
 RESULT = "result.json"
 PREDICTIONS = "predictions.csv"
 MODEL = "model"
-FIGURE = "confusion.svg"
+FIGURE, SCATTER_FIGURE = "confusion.svg", "predicted.svg"  # a run has one: of classes, or of scores
 Draw = Callable[[Record, Path], None]  # adds a run's figures to a folder
 
 

@@ -11,5 +11,4 @@ def draw_run(record: Record, folder: Path) -> None:
     """Add a run's figures to its folder. matplotlib is loaded only now."""
     from mbtibench.report.run_figures import write_figures
 
-    if record.confusion:
-        write_figures(record, folder)
+    write_figures(record, folder)

@@ -1,30 +1,68 @@
 """What a report is made of. Every string in these is plain text: each output format escapes it in its own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, Self
+
+from mbtibench.records.record import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+WITH_INTERVAL = " [95%]"  # ends the title of a column whose scores have intervals
+Mark = Literal["", "best", "tied"]
+MARK_SIGNS = {"": "", "best": "*", "tied": "†"}
+
+
+class Score(str):
+    """A cell such as "66.3* [65.1, 67.6]". It keeps its parts, which the exports set apart."""
+
+    value: str
+    interval: tuple[str, str] | None
+    mark: Mark
+
+    def __new__(cls, value: str, interval: tuple[str, str] | None = None, mark: Mark = "") -> Self:
+        brackets = f" [{interval[0]}, {interval[1]}]" if interval else ""
+        cell = super().__new__(cls, value + MARK_SIGNS[mark] + brackets)
+        cell.value, cell.interval, cell.mark = value, interval, mark
+        return cell
+
+
+def as_score(cell: str) -> Score:
+    """Any cell, with the parts of a score."""
+    return cell if isinstance(cell, Score) else Score(cell)
+
 
 @dataclass(eq=False)
-class Table:
-    """Shown in the page, and written as CSV, Markdown and LaTeX."""
+class Exhibit:
+    """What has a caption, and is also written as files. The report ends the caption with the data and the protocol."""
 
     name: str  # of its files; never the user's text
     caption: str
+    _: KW_ONLY
+    runs: Sequence[Record] = ()  # what it shows, if not all the runs of its section
+    stands_alone: bool = False  # its caption needs no such ending
+
+
+@dataclass(eq=False)
+class Table(Exhibit):
+    """Shown in the page, and written as CSV, Markdown and LaTeX."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     folded: bool = False  # shown on a click
 
+    def without_empty_columns(self) -> "Table":
+        """Such as those of a score that none of its runs has."""
+        kept = [index for index in range(len(self.columns)) if any(row[index] for row in self.rows)]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
+
 
 @dataclass(eq=False)
-class Picture:
+class Picture(Exhibit):
     """Shown in the page, and written as SVG and PNG."""
 
-    name: str
-    caption: str
     figure: "Figure"
 
 

@@ -1,6 +1,7 @@
 """Ranks runs. Their identities say which share a board, which are averaged, and which are rivals on validation."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -14,6 +15,8 @@ from mbtibench.report import naming
 from mbtibench.tasks.base import Task
 
 T = TypeVar("T")
+# Settings that were searched, and the names of those whose value speaks for itself.
+_SELF_EVIDENT = re.compile(r" \w+=\[.*?\]|(?<= )(?:features|smoothing|kernel)=")
 
 
 @dataclass(eq=False)
@@ -27,6 +30,8 @@ class Entry:
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     p_against_best: float | None = None
     flags: list[str] = field(default_factory=list)
+    is_chosen: bool = False  # among several settings, on validation rows
+    resamples: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # paired with those of its board
 
     def score(self, name: str | None = None) -> float | None:
         """Any metric, averaged over the seeds; `baseline/...` too. By default the headline."""
@@ -57,6 +62,11 @@ class Entry:
         return f"{fit['device']} {fit['library']}" if fit else "elsewhere"
 
     @property
+    def processor(self) -> str:
+        """Where it was fitted, as a sentence says it."""
+        return "a GPU" if self.device.startswith("cuda") else "the CPU"
+
+    @property
     def rank_text(self) -> str:
         return f"={self.rank}" if self.tied else str(self.rank or "")
 
@@ -69,6 +79,15 @@ class Board:
     entries: list[Entry]  # the ranked ones first, best first
     notes: list[str]
     p_values: np.ndarray  # among the ranked entries, corrected
+
+    @property
+    def run(self) -> Record:
+        """One that stands for the data, the masking and the protocol, which all share."""
+        return self.entries[0].runs[0]
+
+    @property
+    def runs(self) -> list[Record]:
+        return [run for entry in self.entries for run in entry.runs]
 
 
 def rank(runs: Iterable[Record]) -> list[Board]:
@@ -89,6 +108,15 @@ def rank(runs: Iterable[Record]) -> list[Board]:
     for board, title in zip(boards, titles, strict=True):
         board.title = title
     return boards
+
+
+def names(board: Board) -> dict[Entry, str]:
+    """A distinct name for each entry, as short as that allows."""
+    labels = {entry: entry.label + entry.task.suffix for entry in board.entries}
+    brief = {entry: _SELF_EVIDENT.sub("", label) for entry, label in labels.items()}
+    labels = brief if len(set(brief.values())) == len(set(labels.values())) else labels
+    uses = Counter(labels.values())
+    return {e: label + (f" (row {row})" if uses[label] > 1 else "") for row, (e, label) in enumerate(labels.items(), 1)}
 
 
 def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -134,6 +162,7 @@ def _board(entries: list[Entry]) -> Board:
     predictions = [[run.predictions for run in entry.runs if run.predictions] for entry in entries]
     samples = task.resample(predictions, traits)
     for entry, sampled in zip(entries, samples, strict=True):
+        entry.resamples = sampled
         entry.intervals = {name: statistics.interval(values) for name, values in sampled.items()}
         entry.flags += _faults(entry)
         if len(entry.runs) < max(len(other.runs) for other in entries):
@@ -158,6 +187,7 @@ def _chosen_on_validation(rivals: list[Entry]) -> list[Entry]:
     if len(scores) < 2:
         return rivals
     best = max(scores, key=lambda entry: entry.task.merit(scores[entry]))
+    best.is_chosen = True
     for entry, score in scores.items():
         verdict = "tied" if score == scores[best] else "lost"
         figure = entry.task.text(score) + entry.task.unit.strip()

@@ -1,7 +1,7 @@
 """Boards as terminal tables."""
 
 import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
@@ -10,7 +10,11 @@ from rich.text import Text
 
 from mbtibench.core.display import printable
 from mbtibench.records.record import Record
+from mbtibench.report.across import across_corpora
+from mbtibench.report.blocks import WITH_INTERVAL
 from mbtibench.report.board import Entry, rank
+from mbtibench.report.cells import baseline_rows, plain, score_cell, with_interval
+from mbtibench.report.measures import measure_of
 from mbtibench.tasks.base import Task
 
 LEGEND = (
@@ -40,7 +44,7 @@ def show_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def show_runs(runs: Sequence[Record]) -> None:
-    """Print each board, and then the failures."""
+    """Print each board, the table across corpora if there are several, and the failures."""
     boards = rank(runs)
     for board in boards:
         task = board.entries[0].task
@@ -53,6 +57,9 @@ def show_runs(runs: Sequence[Record]) -> None:
     if boards:
         legends = dict.fromkeys(board.entries[0].task.legend for board in boards)
         print("\n" + textwrap.fill(" ".join([*legends, LEGEND]), 100))
+    if across := across_corpora(boards):
+        show_table("Across corpora", across.columns, across.rows)
+        print("\n" + textwrap.fill(printable(across.caption), 100))
     show_failures(runs)
 
 
@@ -65,33 +72,18 @@ def show_failures(runs: Sequence[Record]) -> None:
 
 def headline_cell(run: Record) -> str:
     """A run's headline score with its interval."""
-    return run.task.with_interval(run.headline, run.headline_interval)
+    return score_cell(measure_of(run.task), run.headline, run.headline_interval)
 
 
 def score_columns(task: Task) -> list[str]:
     """The titles of the scores in `entry_cells`."""
     headline, *others = task.shown
-    return [f"{headline} [95%]", *others]
+    return [headline + WITH_INTERVAL, *others]
 
 
 def entry_cells(entry: Entry) -> list[str]:
     """The task's scores; then the seconds, the device and the flags."""
-    task = entry.task
-    scores = [task.text(entry.score(name)) for name in task.shown.values()]
-    scores[0] = task.with_interval(entry.headline, entry.intervals[task.headline])
+    headline, *others = entry.task.shown.values()
+    scores = [with_interval(entry, headline), *(plain(entry, metric) for metric in others)]
     seconds = "" if entry.seconds is None else f"{entry.seconds:.1f}"
     return [*scores, seconds, entry.device, "; ".join(entry.flags)]
-
-
-def baseline_rows(entries: Sequence[Entry], metrics: Collection[str]) -> list[list[str]]:
-    """The name and the cells of each baseline that has any of these metrics."""
-    task, rows = entries[0].task, []
-    for prefix, label in task.baselines.items():
-        cells = []
-        for metric in metrics:
-            scores = [entry.score(f"{prefix}/{metric.removeprefix('likeliest/')}") for entry in entries]
-            # A run from before a score existed has neither it nor its baseline.
-            cells.append(task.text(next((score for score in scores if score is not None), None)))
-        if any(cells):
-            rows.append([label, *cells])
-    return rows

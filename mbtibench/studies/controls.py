@@ -13,8 +13,11 @@ from mbtibench.data import sources
 from mbtibench.evaluation import statistics
 from mbtibench.features.controls import function_words
 from mbtibench.records.record import Record
-from mbtibench.report.blocks import Block, Picture, Table
-from mbtibench.report.naming import data_name, masking
+from mbtibench.report.blocks import WITH_INTERVAL, Block, Picture, Table
+from mbtibench.report.board import Entry
+from mbtibench.report.cells import baseline_rows, baselines, score_cell
+from mbtibench.report.measures import measure_of
+from mbtibench.report.naming import masking, setting
 from mbtibench.report.terminal import headline_cell
 from mbtibench.spec import compose
 from mbtibench.spec.schema import Component, MaskLevel, Spec
@@ -59,14 +62,13 @@ class Controls(Study):
         others = sorted((run for run in runs if run is not reference), key=_is_on_the_curve)
         rows = [[f"{name}, {masking(reference)}", headline_cell(reference), ""]]
         rows += [[_question(run, reference), headline_cell(run), _difference(run, reference)] for run in others]
-        for prefix, label in task.baselines.items():
-            rows.append([label, task.text(reference.metrics.get(f"{prefix}/{task.headline}")), ""])
-        protocol = reference.identity_parts.split.get("protocol.name", "split file")
+        rows += [[*row, ""] for row in baseline_rows([Entry([reference])], [task.headline])]
         caption = (
-            f"Controls for {name} on {data_name(reference)}, {reference.data['authors']:,} {reference.unit}, "
-            f"{protocol}, seed {reference.seed}. Each row changes one thing from the first."
+            f"Controls for {name}, by mean {measure_of(task).axis_title}. Each row changes one thing from the first. "
+            f"Data: {setting([reference])}."
         )
-        return Table("controls", caption, ("run", f"{task.headline_title} [95%]", "difference [95%]"), rows)
+        columns = ("run", task.headline_title + WITH_INTERVAL, "difference" + WITH_INTERVAL)
+        return Table("controls", caption, columns, rows, stands_alone=True)
 
     @staticmethod
     def blocks(runs: Sequence[Record], measured: Measured) -> list[Block]:
@@ -74,7 +76,7 @@ class Controls(Study):
         if reference is None or table is None:
             return []
         explanation = (
-            "With shuffled labels there is nothing to learn, so a score above chance would show a fault in the method. "
+            "With shuffled labels there is nothing to learn, so a score that beats the baselines would show a fault. "
             "Length and function words show how far one gets without knowing what a text is about. The masking levels "
             "show how much of the score comes from words that name the label. Differences are paired over the same "
             f"test {reference.unit}: where the interval excludes 0, the change matters."
@@ -128,18 +130,20 @@ def _difference(run: Record, reference: Record) -> str:
     task = reference.task
     ours, theirs = task.resample([[run.predictions], [reference.predictions]], reference.traits)
     interval = statistics.interval(ours[task.headline] - theirs[task.headline])
-    return task.with_interval(run.headline - reference.headline, interval)
+    return score_cell(measure_of(task), run.headline - reference.headline, interval)
 
 
 def _learning_curve(runs: Sequence[Record]) -> Picture:
     from mbtibench.report import charts  # it loads matplotlib
 
     last = runs[-1]
-    task = last.task
-    points = [(run.data["training_rows"], charts.Bar(run.headline, run.headline_interval)) for run in runs]
-    baselines = {label: last.metrics[f"{prefix}/{task.headline}"] for prefix, label in task.baselines.items()}
+    measure = measure_of(last.task)
+    points = [
+        (run.data["training_rows"], charts.Bar(run.model_name, run.headline, run.headline_interval)) for run in runs
+    ]
+    figure = charts.learning_curve(points, baselines([Entry([last])], measure.mean), measure, last.unit)
     caption = (
-        f"{last.model_name} on {data_name(last)}, {masking(last)}, trained on more and more {last.unit} and always "
-        "tested on the same ones. Vertical lines are 95 % intervals."
+        f"{last.model_name}, trained on more and more {last.unit} and always tested on the same ones. "
+        f"{charts.INTERVALS}"
     )
-    return Picture("learning-curve", caption, charts.learning_curve(points, baselines, task, last.unit))
+    return Picture("learning-curve", caption, figure, runs=[last])

@@ -9,9 +9,10 @@ from mbtibench.core.traits import AXES
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.records.record import Record
 from mbtibench.report.blocks import Block, Caveat, Table
-from mbtibench.report.board import rank
-from mbtibench.report.sections import boards, corpus
-from mbtibench.report.terminal import baseline_rows, percent
+from mbtibench.report.board import names, rank
+from mbtibench.report.cells import baseline_rows, with_interval
+from mbtibench.report.naming import corpus_name
+from mbtibench.report.terminal import percent
 from mbtibench.spec.schema import Spec
 from mbtibench.studies import published
 from mbtibench.studies.base import Comparison, Masks, Measured, derive
@@ -46,10 +47,10 @@ def _blocks(runs: Sequence[Record]) -> list[Block]:
     traits, rows = [trait.name for trait in runs[0].traits], []
     for board in rank(runs):
         first = board.entries[0]
-        setting = [corpus.name(runs[0]), first.runs[0].mask]
-        for entry, label in boards.names(board).items():
+        setting = [corpus_name(runs[0]), first.runs[0].mask]
+        for entry, label in names(board).items():
             scores = [percent(entry.score(f"{trait}/macro_f1")) for trait in traits]
-            rows.append([label, *setting, entry.task.with_interval(entry.headline, entry.intervals[HEADLINE]), *scores])
+            rows.append([label, *setting, with_interval(entry, HEADLINE), *scores])
         metrics = [f"{target}/macro_f1" for target in ("mean", *traits)]
         rows += [[name, *setting, *cells] for name, *cells in baseline_rows(board.entries, metrics)]
     if runs[0].traits == AXES:

@@ -100,6 +100,11 @@ class Task(ABC):
     shown: ClassVar[dict[str, str]]  # the metrics of a ranked table, by their titles; the headline first
     baselines: ClassVar[dict[str, str]]  # the prefix of each one's metrics, and the name of its row
     legend: ClassVar[str]  # explains the shown metrics
+    by_trait: ClassVar[tuple[str, ...]]  # the measures in the report's table of the traits, such as "rmse"
+    charted: ClassVar[tuple[str, ...]]  # those that it also draws
+    second_opinion: ClassVar[str]  # the measure that it quotes beside the headline
+    guessing: ClassVar[float | None] = None  # the headline of chance, for stored runs that lack that baseline
+    decisions: ClassVar[dict[str, str]] = {}  # for a paper: what each value of `task.decision` does
     scale: ClassVar[int] = 100  # of scores, as they are shown
     decimals: ClassVar[int] = 1
     unit: ClassVar[str] = " %"

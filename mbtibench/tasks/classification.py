@@ -44,6 +44,15 @@ class Classification(Task):
         "Percent, as means over the traits. Macro-F1, accuracy and whole type score the same answers, which are tuned "
         "for macro-F1 unless task.decision says otherwise. Likeliest acc. is the accuracy of the likelier pole."
     )
+    by_trait: ClassVar[tuple[str, ...]] = ("macro_f1", "accuracy", "auc")
+    charted: ClassVar[tuple[str, ...]] = ("macro_f1",)
+    second_opinion: ClassVar[str] = "accuracy"
+    guessing: ClassVar[float | None] = 0.5
+    decisions: ClassVar[dict[str, str]] = {
+        "tuned": "decision thresholds were set for macro-F1 on held-out parts of the training data",
+        "likeliest": "the answer was the likeliest class, after calibration on held-out parts of the training data",
+        "plain": "the model's own answers were scored, with no tuned threshold",
+    }
 
     @abstractmethod
     def by_pole(self, by_class: np.ndarray) -> np.ndarray:

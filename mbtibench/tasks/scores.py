@@ -41,6 +41,13 @@ class Regression(Task):
         "Means over the traits. Errors are on the traits' own scale, and lower is better. "
         "Guessing has a correlation of 0."
     )
+    by_trait: ClassVar[tuple[str, ...]] = ("rmse", "mae", "pearson", "spearman", "r2")
+    charted: ClassVar[tuple[str, ...]] = ("rmse", "pearson")
+    second_opinion: ClassVar[str] = "pearson"
+    decisions: ClassVar[dict[str, str]] = {
+        "tuned": "predictions were shrunk towards the training mean, by a slope fitted on held-out training data",
+        "plain": "the model's own predictions were scored, with no shrinking",
+    }
     scale: ClassVar[int] = 1
     decimals: ClassVar[int] = 3
     unit: ClassVar[str] = ""

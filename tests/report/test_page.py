@@ -1,10 +1,7 @@
-import csv
-import io
 import json
 import re
 import shutil
 from dataclasses import replace
-from html import unescape
 from xml.etree import ElementTree
 
 import numpy as np
@@ -21,29 +18,20 @@ from mbtibench.report import charts, draw_run, exports
 from mbtibench.report.blocks import Table
 from mbtibench.report.board import rank
 from mbtibench.report.canvas import render, style
+from mbtibench.report.measures import measure_of
 from mbtibench.report.sections import finding
 from mbtibench.report.sections.inspection import strongest_words
 from mbtibench.report.tree_view import tree_facts, view_tree
 from mbtibench.runner.plan import spec_of
 from mbtibench.studies import published, write_report
+from mbtibench.tasks import task_of
+from tests.report.reading import rows, texts_of, words_on
 from tests.support import failure, matrix_of, new_model, rows_of, score_file, write_corpus, write_csv
 
 FILE_NAME = "<img src=x onerror=alert(1)>$^$&.csv"
 CATEGORIES = ("=1+1", "<b>x</b>", r"$\nope{$", r"\input{a}|_%")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --no-first-run --disable-quic"
-
-
-def texts_of(svg):
-    return [element.text for element in ElementTree.fromstring(svg).iterfind(".//{*}text")]
-
-
-def rows(folder, name):
-    return list(csv.DictReader(io.StringIO((folder / "report" / f"{name}.csv").read_text(encoding="utf-8"))))
-
-
-def words_on(page):
-    return unescape(re.sub(r"<[^>]*>", "", page.read_text(encoding="utf-8")))
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +86,7 @@ def test_page_in_a_browser(hostile, tmp_path):
         page.on("request", lambda request: request.url.startswith(("data:", "file:")) or events.append(request))
         page.goto(f"file://{alone}")
 
-        assert FILE_NAME in page.inner_text("#finding h2") and "for the majority" in page.inner_text("#finding h2")
+        assert FILE_NAME in page.inner_text("#finding h2") and "better than chance" in page.inner_text("#finding h2")
         assert page.locator("table").first.bounding_box()["y"] > page.locator("img").first.bounding_box()["y"]
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) == len(list(hostile.glob("report/*.svg"))) > 5 and all(widths)
@@ -123,11 +111,12 @@ def test_every_table_and_figure_is_a_file_in_each_format(hostile):
 
 def test_ranking_shows_each_score_beside_its_baseline(hostile):
     (board,) = rank(store.load_all(hostile))
-    shown = list(csv.reader(io.StringIO((hostile / "report" / "board1-ranking.csv").read_text())))[1:]
+    *shown, majority, chance = rows(hostile, "board1-ranking")
     for row, entry in zip(shown, board.entries, strict=True):
         metrics = entry.runs[0].metrics
-        assert row[2].startswith(f"{100 * metrics['mean/macro_f1']:.1f} [") and "own.dic" in row[1]
-        assert row[3] == f"{100 * metrics['baseline/mean/macro_f1']:.1f}"
+        assert row["accuracy"] == f"{100 * metrics['mean/accuracy']:.1f}" and "own.dic" in row["model"]
+    for row, name, prefix in ((majority, "majority baseline", "baseline"), (chance, "chance", "chance")):
+        assert (row["model"], row["accuracy"]) == (name, f"{100 * metrics[f'{prefix}/mean/accuracy']:.1f}")
 
 
 def test_exports_escape_cells():
@@ -145,8 +134,9 @@ def test_exports_escape_cells():
 
 def test_legends_keep_odd_names_and_any_number_of_series():
     names = ["_hidden", "日本語\x00", *(f"model {n} " + "long " * 12 for n in range(10))]
+    measure = measure_of(task_of(spec_of().task))
     with style():
-        figure = charts.bars([charts.BarPanel("$", ["a"], {name: [charts.Bar(0.5)] for name in names})], "score")
+        figure = charts.bars([charts.BarPanel("$", ["a"], {name: [charts.Bar(name, 0.5)] for name in names})], measure)
         assert {"_hidden", r"日本語\x00", "$"} <= set(texts_of(render(figure, "svg")))
 
 
@@ -177,14 +167,15 @@ def test_strongest_words_point_the_right_way_and_omit_rare_ones():
     texts = [f"{'calm' if n % 2 else 'loud'} day word{n % 7} " + f"person{n} " * 30 for n in range(16)]
     corpus = mbtibench.from_texts(texts, ["INTJ" if n % 2 else "ENTJ" for n in range(16)])
     settings = {"model": {"name": "naive_bayes", "alpha": 1.0}, "protocol": {"group_duplicates": False}}
-    introverts, extraverts = strongest_words(mbtibench.run(corpus, **settings).predictor.folds[0][0], 0)
+    run = mbtibench.run(corpus, **settings)
+    introverts, extraverts = strongest_words(run.predictor.folds[0][0], 0, run.task)
     assert (introverts[0][0], extraverts[0][0]) == ("calm", "loud")
     assert not any(word.startswith("person") for word, _ in introverts + extraverts)
 
 
 def test_finding_claims_no_more_than_the_scores(planted):
     def opening(*runs):
-        section = finding.section(sorted(rank(runs), key=finding.precedence))
+        section = finding.section(rank(runs))
         return section.title, " ".join(getattr(block, "text", "") for block in section.blocks)
 
     with style():
@@ -192,10 +183,10 @@ def test_finding_claims_no_more_than_the_scores(planted):
         unmasked = mbtibench.run(planted, model="logistic", text={"mask": "none"})
         guesser = mbtibench.run(planted, model="majority")
         guesser.predictions.decisions[guesser.predictions.folds >= 0] = np.arange(96)[:, None] % 2
-        assert all("no model clearly beats guessing" in opening(run)[0] for run in (majority, guesser))
+        assert all("no model clearly beats chance" in opening(run)[0] for run in (majority, guesser))
         assert "not masked" in opening(unmasked)[1]
         title, caveats = opening(unmasked, majority, masked)
-    assert title.startswith(f"On synthetic data, logistic leads, with {100 * masked.metrics['mean/macro_f1']:.1f} %")
+    assert title.startswith(f"On synthetic data, logistic leads with {100 * masked.metrics['mean/macro_f1']:.1f} %")
     assert "is synthetic" in caveats and f"scores {100 * unmasked.metrics['mean/macro_f1']:.1f} %" in caveats
 
 

@@ -151,7 +151,21 @@ def test_tree_study_reports_its_runs_beside_the_published_figures(tree_folder):
     assert "Not comparable with the published figures: synthetic data" in (tree_folder / "report.html").read_text()
     drawn = {path.stem.split("-", 1)[1] for path in tree_folder.glob("report/*.png")}
     expected = "types depth-none depth-published accuracy worked-example score-time methods tasks poles words"
-    assert drawn == {*expected.split(), "confusion-axes", "confusion-types", "tree-axes", "tree-types"}
+    trees = {f"tree-{task}-{mask}" for task in ("axes", "types") for mask in ("none", "published")}
+    assert drawn == {*expected.split(), "confusion-axes", "confusion-types", *trees}
+    assert {path.stem.split("-")[0] for path in tree_folder.glob("report/*-tree-*.png")} == {"tree_study1"}
+
+
+def test_tree_study_sets_its_two_best_depths_side_by_side(tree_folder):
+    [run] = [r for r in store.load_all(tree_folder) if (r.model_name, r.task_name, r.mask) == ("tree", "axes", "none")]
+    grid = {
+        c["target"]: c for c in record(tree_folder)["measured"]["grid"] if (c["mask"], c["features"]) == ("none", 150)
+    }
+    shown = {row["target"]: row for row in table(tree_folder, "tree_study1-depths") if row["text"] == "unmasked"}
+    for axis, chosen in run.chosen.items():
+        assert [f"max_depth={shown[axis]['compared tree']}"] == list(chosen)
+        assert int(shown[axis]["grid"]) == grid[axis]["depth"]
+    assert len(shown) == 5 and "two best depths" in (tree_folder / "report.html").read_text()
 
 
 def test_exported_files_say_that_the_data_is_synthetic(tree_folder):
@@ -208,7 +222,7 @@ def test_essay_study_reports_both_rounds_and_claims_no_replication(tmp_path):
     rows = {(row["authors"], row["method"]): row for row in table(tmp_path, "essay_study1-scores")}
     lexicon = next(run for run in runs if run.features_label and run.task.clearest < 1)
     assert sum(map(sum, lexicon.confusion["TF"])) == 12
-    for method, prefix in (("naive Bayes, Empath", ""), ("majority", "baseline/")):
+    for method, prefix in (("naive Bayes, Empath", ""), ("majority baseline", "baseline/")):
         assert rows["clearest 75 %", method]["TF acc."] == f"{100 * lexicon.metrics[f'{prefix}TF/accuracy']:.1f}"
     assert len(table(tmp_path, "essay_study1-claims")) == 3 and len(table(tmp_path, "essay_study1-text")) == 16
 
@@ -228,8 +242,8 @@ def test_pole_statistics_count_tokens_and_distinct_words():
 def test_leaderboard_plans_every_model_under_both_maskings(monkeypatch):
     monkeypatch.setattr("mbtibench.features.hub.NETWORK_LIBRARIES", ("json",))
     jobs = planned("leaderboard")
-    expected = [(model, mask) for model in options("model") for mask in ("published", "strict")]
-    assert sorted((job.model.name, job.text.mask) for job in jobs) == expected
+    expected = [(model, mask) for model in set(options("model")) - {"chance"} for mask in ("published", "strict")]
+    assert sorted((job.model.name, job.text.mask) for job in jobs) == sorted(expected)
     assert {(job.protocol.validation_share, job.protocol.test_share) for job in jobs} == {(0.2, 0.2)}
 
 

@@ -4,9 +4,13 @@ from collections.abc import Callable, Sequence
 
 from mbtibench.records.record import Record
 from mbtibench.records.studies import StudyRecord
-from mbtibench.report.blocks import Block, Caveat, Picture, Section, Table
+from mbtibench.report import naming
+from mbtibench.report.across import across_corpora
+from mbtibench.report.blocks import Block, Caveat, Exhibit, Picture, Section, Table
 from mbtibench.report.board import rank
-from mbtibench.report.sections import boards, corpus, finding
+from mbtibench.report.canvas import mark_as_synthetic
+from mbtibench.report.sections import boards, corpus, finding, inspection
+from mbtibench.report.standing import precedence
 
 StudySection = Callable[[StudyRecord, Sequence[Record]], Section | None]  # from a study's record and its runs
 
@@ -14,15 +18,17 @@ StudySection = Callable[[StudyRecord, Sequence[Record]], Section | None]  # from
 def all_sections(
     runs: Sequence[Record], studies: Sequence[StudyRecord], study_section: StudySection, damaged: Sequence[str]
 ) -> list[Section]:
-    """The finding, the studies, the boards, the corpora and the failures."""
-    ranked = sorted(rank(runs), key=finding.precedence)
+    """The finding, the table across corpora, the studies, the boards, the corpora and the failures."""
+    ranked = sorted(rank(runs), key=precedence)
     done = {run.identity: run for run in runs if run.status == "ok"}
     sections = [finding.section(ranked)]
     if ranked:
-        _mark_if_synthetic(sections[0].blocks, ranked[0].entries[0].runs[0])
+        _make_stand_alone(sections[0].blocks, ranked[0].runs)
+    if across := across_corpora(ranked):
+        sections.append(Section("corpora", "Across corpora", [across]))
 
-    def add(kind: str, title: str, blocks: list[Block], run: Record) -> None:
-        _mark_if_synthetic(blocks, run)
+    def add(kind: str, title: str, blocks: list[Block], shown: Sequence[Record]) -> None:
+        _make_stand_alone(blocks, shown)
         sections.append(Section(f"{kind}{1 + sum(s.name.startswith(kind) for s in sections)}", title, blocks))
 
     for study in studies:
@@ -33,12 +39,13 @@ def all_sections(
                     0, Caveat(f"{missing} of this study's {len(study.runs)} runs failed or are gone.")
                 )
             doubt = "; overstates, since its rows are single posts" if own[0].unit == "posts" else ""
-            add(section.name, f"{section.title}, on {corpus.name(own[0])}{doubt}", section.blocks, own[0])
+            add(section.name, f"{section.title}, on {naming.corpus_name(own[0])}{doubt}", section.blocks, own)
+    trees_drawn = inspection.runs_with_drawn_trees([block for section in sections for block in section.blocks])
     for board in ranked:
-        blocks = boards.blocks(board, with_time=board is not ranked[0])  # the finding shows the first board's
-        add("board", f"Ranking: {board.title}", blocks, board.entries[0].runs[0])
+        with_time = board is not ranked[0]  # the finding shows the first board's
+        add("board", f"Ranking: {board.title}", boards.blocks(board, with_time, trees_drawn), board.runs)
     for run in {run.data["content_sha256"]: run for run in done.values() if not run.has_shuffled_labels}.values():
-        add("corpus", f"The corpus: {corpus.name(run)}", corpus.blocks(run), run)
+        add("corpus", f"The corpus: {naming.corpus_name(run)}", corpus.blocks(run), [run])
 
     failed = [run for run in runs if run.status == "failed"]
     if failed or damaged:
@@ -53,12 +60,10 @@ def _failures(failed: Sequence[Record], damaged: Sequence[str]) -> Section:
     return Section("failures", "Failures", [*map(Caveat, damaged), *tables])
 
 
-def _mark_if_synthetic(blocks: Sequence[Block], run: Record) -> None:
+def _make_stand_alone(blocks: Sequence[Block], runs: Sequence[Record]) -> None:
     """Tables and figures are also files, which travel without the page around them."""
-    if not run.data["synthetic"]:
-        return
     for block in blocks:
-        if isinstance(block, Table | Picture) and "synthetic" not in block.caption.lower():
-            block.caption += " Synthetic data."
-        if isinstance(block, Picture):
-            block.figure.text(0.997, 0.003, "synthetic data", ha="right", va="bottom", size=6, color="#666666")
+        if isinstance(block, Exhibit) and not block.stands_alone:
+            block.caption += f" Data: {naming.setting(block.runs or runs)}."
+        if isinstance(block, Picture) and runs[0].data["synthetic"]:
+            mark_as_synthetic(block.figure)

@@ -1,68 +1,114 @@
-"""What the runs show, in a few sentences."""
+"""What the runs show, in a few sentences: what won, by how much over guessing, and at what cost."""
 
 from collections.abc import Sequence
 
+from mbtibench.report import cells, naming
 from mbtibench.report.blocks import Block, Caveat, Section, listed
-from mbtibench.report.board import Board, Entry
-from mbtibench.report.naming import has_earlier_mask, masking, overstatements
-from mbtibench.report.sections import boards, corpus
-from mbtibench.report.terminal import percent
+from mbtibench.report.board import Board, Entry, names
+from mbtibench.report.measures import measure_of
+from mbtibench.report.sections import boards
+from mbtibench.report.standing import contenders, leading_boards, precedence
 
-GUESSING = 0.5  # the macro-F1 of drawing each answer from the class shares: more than the majority's
-_MASKS = ("strict", "published", "none", "unknown")  # the last is that of outside predictions with no fingerprint
-
-
-def precedence(board: Board) -> tuple[object, ...]:
-    """The most trustworthy board comes first: sound, real data, more of it, everyone, the strictest mask."""
-    run = board.entries[0].runs[0]
-    size = -run.data["authors"], run.data["content_sha256"], -run.task.clearest
-    doubts = run.has_shuffled_labels, len(overstatements(run)), run.mask == "unknown", run.data["synthetic"]
-    return *doubts, *size, _MASKS.index(run.mask), has_earlier_mask(run), -len(board.entries)
+MOST_NAMED = 4
 
 
 def section(ranked: Sequence[Board]) -> Section:
-    """From boards in the order of `precedence`."""
+    """The most trustworthy board gives the title, and each further corpus a paragraph."""
     if not ranked:
         return Section("finding", "No run succeeded")
-    by_corpus: dict[str, list[Board]] = {}
-    for board in ranked:
-        by_corpus.setdefault(board.entries[0].runs[0].data["content_sha256"], []).append(board)
+    leading = leading_boards(ranked) or [min(ranked, key=precedence)]
     found: list[Block] = []
-    for first, *others in by_corpus.values():
-        found += [] if first is ranked[0] else [f"{_headline(first)}."]
-        found += [_details(first), *_caveats(first, others)]
-    found += boards.time_figure(ranked[0])
-    return Section("finding", _headline(ranked[0]), found)
+    for board in leading:
+        opening = "" if board is leading[0] else f"{_headline(board)}. "
+        found.append(opening + " ".join(filter(None, [_score(board), _rivals(board), _cost(board)])))
+        found += _caveats(board, ranked)
+    found += boards.time_figure(leading[0])
+    return Section("finding", _headline(leading[0]), found)
+
+
+def _entries(board: Board) -> list[Entry]:
+    """Controls count only where there is nothing else."""
+    return contenders(board) or [entry for entry in board.entries if entry.rank is not None]
+
+
+def _tied_with_the_best(board: Board) -> list[Entry]:
+    best, *others = _entries(board)
+    return [entry for entry in others if entry.rank == best.rank]
+
+
+def _hardest_baseline(board: Board) -> tuple[str, float]:
+    task = board.run.task
+    levels = cells.baselines(board.entries, task.headline)
+    if task.guessing is not None:
+        levels.setdefault("chance", task.guessing)
+    name = max(levels, key=lambda name: task.merit(levels[name]))
+    return _as_a_noun(name), levels[name]
+
+
+def _as_a_noun(baseline: str) -> str:
+    return baseline if baseline == "chance" else f"the {baseline}"
 
 
 def _headline(board: Board) -> str:
-    best = board.entries[0]
-    baseline, name = best.score(f"baseline/{best.task.headline}") or 0, best.runs[0].model_name
-    scores = f"{percent(best.headline)} % macro-F1 against {percent(baseline)} %"
-    if best.intervals[best.task.headline][0] <= max(baseline, GUESSING):
-        return f"On {corpus.name(best.runs[0])}, no model clearly beats guessing: at best {scores} for the majority"
-    doubt = ", which overstates" if overstatements(best.runs[0]) else ""
-    verb = "scores" if len(board.entries) == 1 else "shares the lead, with" if best.tied else "leads, with"
-    return f"On {corpus.name(best.runs[0])}, {name} {verb} {scores} for the majority{doubt}"
+    best, measure = _entries(board)[0], measure_of(board.run.task)
+    baseline, level = _hardest_baseline(board)
+    place, score = f"On {naming.corpus_name(board.run)}", f"{measure.text(best.headline)}{measure.unit} {measure.title}"
+    if min(map(measure.merit, best.intervals[measure.mean])) <= measure.merit(level):
+        against = f"{measure.text(level)}{measure.unit}"
+        return f"{place}, no model clearly beats {baseline}: the best has {score}, against {against}"
+    verb = "shares the lead with" if _tied_with_the_best(board) else "leads with"
+    if len(_entries(board)) == 1:
+        verb = "scores"
+    margin = measure.text(abs(best.headline - level)) + (" points" if measure.unit else "")
+    doubt = ", which overstates" if naming.overstatements(board.run) else ""
+    return f"{place}, {names(board)[best]} {verb} {score}, {margin} better than {baseline}{doubt}"
 
 
-def _details(board: Board) -> str:
-    best, names = board.entries[0], boards.names(board)
-    low, high = best.intervals[best.task.headline]
-    text = (
-        f"The score is that of {names[best]}, averaged over the traits, on held-out {best.runs[0].unit} "
-        f"({board.title}). Its 95 % interval is {percent(low)} to {percent(high)}; "
-        f"random guesses score about {GUESSING * 100:.0f}. "
-        f"Its accuracy is {percent(best.score('mean/accuracy'))} %, where always guessing the majority gives "
-        f"{percent(best.score('baseline/mean/accuracy'))} %."
-    )
-    if tied := [names[entry] for entry in board.entries[1:] if entry.rank == best.rank]:
-        text += f" It cannot be told apart from {listed(tied) if len(tied) <= 4 else f'{len(tied)} other entries'}."
-    return text
+def _score(board: Board) -> str:
+    best, task = _entries(board)[0], board.run.task
+    low, high = map(task.text, best.intervals[task.headline])
+    sentences = [
+        f"The score is that of {names(board)[best]} on held-out {board.run.unit}, averaged over the traits "
+        f"({naming.setting(board.runs)}). Its 95 % interval is {low} to {high}{_against(board, task.headline)}."
+    ]
+    second = measure_of(task, task.second_opinion)
+    if (value := best.score(second.mean)) is not None:
+        sentences.append(f"Its {second.title} is {second.text(value)}{second.unit}{_against(board, second.mean)}.")
+    return " ".join(sentences)
+
+
+def _against(board: Board, metric: str) -> str:
+    measure = measure_of(board.run.task, metric)
+    levels = cells.baselines(board.entries, metric).items()
+    scores = listed([f"{measure.text(level)} for {_as_a_noun(name)}" for name, level in levels])
+    return f", against {scores}" + ("" if measure.higher_is_better else "; lower is better")
+
+
+def _rivals(board: Board) -> str:
+    labels, (best, *others), task = names(board), _entries(board), board.run.task
+    if tied := [labels[entry] for entry in _tied_with_the_best(board)]:
+        rivals = listed(tied) if len(tied) <= MOST_NAMED else f"{len(tied)} other entries"
+        return f"A paired test cannot tell {labels[best]} from {rivals}."
+    if others:
+        return f"Next is {labels[others[0]]} with {task.text(others[0].headline)}, which a paired test finds worse."
+    return ""
+
+
+def _cost(board: Board) -> str:
+    labels, (best, *others) = names(board), _entries(board)
+    if best.seconds is None:
+        return "Its cost is not known."
+    text = f"Training and testing {labels[best]} took {naming.duration(best.seconds)} on {best.processor}"
+    tied = _tied_with_the_best(board)
+    if times := {entry: entry.seconds for entry in tied or others[:1] if entry.seconds is not None}:
+        quickest = min(times, key=times.__getitem__)
+        which = ", the quickest of those tied with it," if len(tied) > 1 else ""
+        text += f"; {labels[quickest]}{which} took {naming.duration(times[quickest])}"
+    return f"{text}."
 
 
 def _caveats(board: Board, others: Sequence[Board]) -> list[Block]:
-    run, found = board.entries[0].runs[0], []
+    run, found = board.run, []
     if run.data["synthetic"]:
         found.append("The data is synthetic, with a planted signal. These scores say nothing about real people.")
     if run.mask == "none":
@@ -70,21 +116,21 @@ def _caveats(board: Board, others: Sequence[Board]) -> list[Block]:
     elif run.mask == "unknown":
         found.append("These predictions were made elsewhere, and it is not known whether type names were masked.")
     elif leak := next(filter(None, (_unmasked_pair(board, other) for other in others)), None):
-        masked, unmasked = leak
+        masked, unmasked = (run.task.text(entry.headline) + run.task.unit for entry in leak)
         found.append(
-            f"With type names left in the text, {boards.names(board)[masked]} scores {percent(unmasked.headline)} %, "
-            f"against {percent(masked.headline)} % with {masking(run)}. Unmasked scores include reading the label."
+            f"With type names left in the text, {names(board)[leak[0]]} scores {unmasked}, "
+            f"against {masked} with {naming.masking(run)}. Unmasked scores include reading the label."
         )
     return [Caveat(text) for text in (*found, *board.notes)]
 
 
 def _unmasked_pair(board: Board, other: Board) -> tuple[Entry, Entry] | None:
-    """The best masked entry that also ran unmasked, with the same settings on the same splits."""
+    """The best masked entry that also ran unmasked, with the same settings on the same data and splits."""
 
     def key(entry: Entry) -> list[object]:
-        identity = entry.runs[0].identity_parts
-        return [identity.model, identity.task, identity.split, {run.data["split_sha256"] for run in entry.runs}]
+        identity, splits = entry.runs[0].identity_parts, {run.data["split_sha256"] for run in entry.runs}
+        return [identity.data, identity.model, identity.task, identity.split, splits]
 
-    if other.entries[0].runs[0].mask != "none":
+    if other.run.mask != "none":
         return None
-    return next(((a, b) for a in board.entries for b in other.entries if key(a) == key(b)), None)
+    return next(((a, b) for a in _entries(board) for b in other.entries if key(a) == key(b)), None)

@@ -1,42 +1,60 @@
 """What fitted models learnt: drawn trees, and the strongest words. Read from the runs' saved models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
 from mbtibench.core.errors import UserError
 from mbtibench.core.privacy import HIDDEN, hashed
-from mbtibench.core.traits import AXES
 from mbtibench.features.bag import Bag
+from mbtibench.features.fused import Fused
 from mbtibench.models.linear import Logistic, Ridge
 from mbtibench.models.naive_bayes import NaiveBayes
 from mbtibench.models.trees import Tree
 from mbtibench.pipeline.predictor import Pipeline, Predictor
 from mbtibench.records import store
 from mbtibench.records.record import Record
-from mbtibench.report import charts
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
 from mbtibench.report.board import Entry, by_task
+from mbtibench.report.content_charts import word_bars
+from mbtibench.report.naming import pole_name
 from mbtibench.report.terminal import percent
 from mbtibench.report.tree_figure import LEVELS, tree_figure
 from mbtibench.report.tree_view import IMPURE, tree_facts, view_tree
+from mbtibench.tasks.base import Task
 
 WORD_MODELS = (Ridge, Logistic, NaiveBayes)
 WORDS = 10
 COMMON_SHARE = 0.05  # of the training authors. A rarer word is mostly noise, and may be somebody's name
 
 
-def blocks(entries: Sequence[Entry], labels: dict[Entry, str]) -> list[Block]:
-    """The strongest words of the best linear model, and each task's best tree. `entries` are the ranked ones."""
-    linear = [entry for entry in entries if _is_one_of(entry, WORD_MODELS) and _has_two_poles_per_target(entry)]
-    found = _drawn(linear, labels, _words)
+def words(entries: Sequence[Entry], labels: Mapping[Entry, str]) -> list[Block]:
+    """The strongest words of the first linear model among these entries."""
+    linear = [entry for entry in entries if _is_one_of(entry, "model", WORD_MODELS) and _has_a_target_per_trait(entry)]
+    # Fused features do not tell how common their words are, so the rare ones could not be kept out.
+    return _drawn([entry for entry in linear if not _is_one_of(entry, "features", (Fused,))], labels, _words)
+
+
+def trees(entries: Sequence[Entry], labels: Mapping[Entry, str], skipped: Collection[Record] = ()) -> list[Block]:
+    """Each task's first tree of classes among these entries, unless it is one of the skipped runs."""
+    found = []
     for same_task in by_task(entries):
-        found += _drawn([entry for entry in same_task if _is_one_of(entry, (Tree,))], labels, _trees)
+        own = [entry for entry in same_task if _is_one_of(entry, "model", (Tree,)) and entry.runs[0].confusion]
+        if own and own[0].runs[0] not in skipped:
+            found += _drawn(own, labels, _trees)
     return found
 
 
+def runs_with_drawn_trees(blocks: Sequence[Block]) -> list[Record]:
+    """Those for which `trees` made any of these blocks."""
+    pictures = [block for block in blocks if isinstance(block, Picture) and block.name.startswith("tree-")]
+    return [run for picture in pictures for run in picture.runs]
+
+
 def _drawn(
-    entries: Sequence[Entry], labels: dict[Entry, str], draw: Callable[[Record, Sequence[Pipeline], str], list[Block]]
+    entries: Sequence[Entry],
+    labels: Mapping[Entry, str],
+    draw: Callable[[Record, Sequence[Pipeline], str], list[Block]],
 ) -> list[Block]:
     """The blocks for the first of these entries, from the model of its first fold."""
     if not entries or entries[0].runs[0].folder is None:
@@ -48,28 +66,19 @@ def _drawn(
         return [Caveat(f"The saved model of {labels[best]} cannot be read, so it is not drawn.")]
     if not all(pipeline.features.names() for pipeline in folds[0]):
         return []
-    return draw(best.runs[0], folds[0], labels[best] + which_seed(best) + (", first fold" if len(folds) > 1 else ""))
+    return draw(best.runs[0], folds[0], labels[best] + (", first fold" if len(folds) > 1 else ""))
 
 
-def _has_two_poles_per_target(entry: Entry) -> bool:
-    return all(len(classes) == 2 for classes in entry.task.target_classes(entry.runs[0].traits).values())
+def _has_a_target_per_trait(entry: Entry) -> bool:
+    traits = entry.runs[0].traits
+    return len(entry.task.target_classes(traits)) == len(traits)
 
 
-def which_seed(entry: Entry) -> str:
-    """For the caption of something that shows the first of an entry's seeds."""
-    return f", seed {entry.runs[0].seed}" if len(entry.runs) > 1 else ""
-
-
-def pole_name(trait: str, pole: str) -> str:
-    """A letter speaks for itself; "yes" needs its trait."""
-    return pole if any(trait == axis.name for axis in AXES) else f"{trait}: {pole}"
-
-
-def strongest_words(pipeline: Pipeline, target: int) -> list[list[tuple[str, float]]]:
-    """For each of a target's two poles, the common words that speak most for it."""
+def strongest_words(pipeline: Pipeline, trait: int, task: Task) -> list[list[tuple[str, float]]]:
+    """For each of a trait's two poles, the common words that speak most for it."""
     names, weights = pipeline.features.names() or [], pipeline.model.word_weights()
     assert weights is not None
-    odds = weights[: len(names), target, 1] - weights[: len(names), target, 0]
+    odds = task.weights_by_trait(weights, pipeline.targets)[trait][: len(names)]
     odds = odds * [not name.startswith(HIDDEN) for name in names]
     if (idf := getattr(pipeline.features, "idf_", None)) is not None:
         shares = np.exp(1 - idf)
@@ -81,9 +90,10 @@ def strongest_words(pipeline: Pipeline, target: int) -> list[list[tuple[str, flo
     ]
 
 
-def _is_one_of(entry: Entry, kinds: Sequence[type]) -> bool:
+def _is_one_of(entry: Entry, group: str, kinds: Sequence[type]) -> bool:
     """Told from the config, so that no network is loaded only to be passed over."""
-    return entry.runs[0].config["model"].get("_target_") in {f"{cls.__module__}.{cls.__name__}" for cls in kinds}
+    target = entry.runs[0].config.get(group, {}).get("_target_")
+    return target in {f"{cls.__module__}.{cls.__name__}" for cls in kinds}
 
 
 def _in_order(pipelines: Sequence[Pipeline]) -> list[tuple[int, Pipeline, int]]:
@@ -95,18 +105,18 @@ def _in_order(pipelines: Sequence[Pipeline]) -> list[tuple[int, Pipeline, int]]:
 def _words(run: Record, pipelines: Sequence[Pipeline], label: str) -> list[Block]:
     traits, stemmed = run.traits, run.config["text"]["stem"]
     poles = [
-        (pole_name(traits[target].name, pole), words)
-        for target, pipeline, position in _in_order(pipelines)
-        for pole, words in zip(traits[target].poles, strongest_words(pipeline, position), strict=True)
+        (pole_name(traits[target].name, pole), strongest)
+        for target, pipeline, _ in _in_order(pipelines)
+        for pole, strongest in zip(traits[target].poles, strongest_words(pipeline, target, run.task), strict=True)
     ]
     kind = "word stems" if stemmed else "words"
     if run.features_label:
         kind = f"{run.features_label} categories"
     common = f"at least {COMMON_SHARE * 100:.0f} % of the training {run.unit}"
     caption = f"The strongest {kind} for each pole in {label}, among those that {common} use."
-    rows = [(pole, word, f"{weight:.4g}") for pole, words in poles for word, weight in words]
-    table = Table("words", caption, ("pole", "feature", "weight"), rows, folded=True)
-    return [Picture("words", caption, charts.word_bars(poles)), table]
+    rows = [(pole, word, f"{weight:.4g}") for pole, strongest in poles for word, weight in strongest]
+    table = Table("words", caption, ("pole", "feature", "weight"), rows, folded=True, runs=[run])
+    return [Picture("words", caption, word_bars(poles, run.model_name), runs=[run]), table]
 
 
 def _drawable_names(pipeline: Pipeline, training_authors: int) -> list[str]:
@@ -125,13 +135,14 @@ def _trees(run: Record, pipelines: Sequence[Pipeline], label: str) -> list[Block
         views[target] = view_tree(pipeline.model, position, _drawable_names(pipeline, int(pipeline.model.samples_[0])))
     if any(not sum(node.counts) for nodes in views.values() for node in nodes):
         return [f"{label} was grown by cuML, whose inner nodes keep no counts. Set model.exact=true to have it drawn."]
-    rows = []
+    rows, prefixes = [], ("train/", "", "baseline/", "chance/")
     for target, nodes in views.items():
         facts = tree_facts(nodes)
-        scores = [percent(run.metrics.get(f"{prefix}{target}/accuracy")) for prefix in ("train/", "", "baseline/")]
+        scores = [percent(run.metrics.get(f"{prefix}{target}/accuracy")) for prefix in prefixes]
         sizes = [str(facts[name]) for name in ("depth", "nodes", "features_used")]
         rows.append([target, *sizes, percent(facts["mixed_share"]), percent(facts["impure_share"]), *scores])
-    columns = ("tree", "depth", "nodes", "features used", "Gini > 0", f"Gini > {IMPURE}", "train", "test", "majority")
+    columns = ["tree", "depth", "nodes", "features used", "Gini > 0", f"Gini > {IMPURE}"]
+    columns += ["train", "test", "majority", "chance"]
     facts_caption = f"The trees of the model {label}: size, share of impure nodes and accuracy, in percent."
     drawn = max(targets, key=lambda t: run.metrics[f"{t}/macro_f1"] - run.metrics[f"baseline/{t}/macro_f1"])
     caption = (
@@ -140,6 +151,6 @@ def _trees(run: Record, pipelines: Sequence[Pipeline], label: str) -> list[Block
         "“Yes” means little or none of the word."
     )
     return [
-        Picture(f"tree-{run.task_name}", caption, tree_figure(views[drawn], targets[drawn])),
-        Table(f"trees-{run.task_name}", facts_caption, columns, rows),
+        Picture(f"tree-{run.task_name}", caption, tree_figure(views[drawn], targets[drawn]), runs=[run]),
+        Table(f"trees-{run.task_name}", facts_caption, columns, rows, runs=[run]).without_empty_columns(),
     ]

@@ -9,14 +9,15 @@ from mbtibench.records.record import Record
 from mbtibench.report import charts
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
 from mbtibench.report.board import Entry
-from mbtibench.report.charts import MAJORITY, Bar, BarPanel
-from mbtibench.report.sections import boards, corpus
-from mbtibench.report.sections.inspection import pole_name
-from mbtibench.report.terminal import baseline_rows, headline_cell, percent
+from mbtibench.report.cells import baseline_rows, baselines
+from mbtibench.report.charts import INTERVALS, Bar, BarPanel
+from mbtibench.report.measures import measure_of
+from mbtibench.report.naming import corpus_name, pole_name
+from mbtibench.report.terminal import headline_cell, percent
 from mbtibench.studies import published
 
 Rounds = dict[str, dict[str, Record]]  # who was kept, then the method
-EVERYONE, BAYES = "everyone", "naive Bayes, words"
+EVERYONE, BAYES, MAJORITY = "everyone", "naive Bayes, words", "majority"
 _NAMES = {"naive_bayes": "naive Bayes", "svm": "SVM", "good_turing": "Good-Turing", "witten_bell": "Witten-Bell"}
 
 
@@ -31,7 +32,7 @@ def blocks(runs: Sequence[Record], measured: dict[str, Any]) -> list[Block]:
         "penalty are chosen inside each fold's training rows.",
         Caveat(
             "This is no replication: the 40 essays of Komisin and Guinn (2012) are not public, so their methods are "
-            f"applied to {corpus.name(runs[0])}. Their figures are shown for reference and are not comparable."
+            f"applied to {corpus_name(runs[0])}. Their figures are shown for reference and are not comparable."
         ),
     ]
     if not measured["has_clarity"]:
@@ -78,14 +79,16 @@ def _claims(rounds: Rounds) -> list[Block]:
         if name != EVERYONE and BAYES in kept:
             pairs.append(("Naive Bayes does better on the clearest", (name, kept[BAYES]), (EVERYONE, methods[BAYES])))
     rows = [
-        [claim, _order(first[1], second[1]), *(f"{name}: {headline_cell(run)}" for name, run in (first, second))]
-        for claim, first, second in pairs
+        [claim, _order(first, second), first_name, headline_cell(first), second_name, headline_cell(second)]
+        for claim, (first_name, first), (second_name, second) in pairs
     ]
+    levels = baselines([Entry([methods[BAYES]])], HEADLINE)
     caption = (
         "The study's conclusions on this data, by mean macro-F1 in percent with 95 % intervals "
-        f"(majority: {percent(methods[BAYES].metrics[f'baseline/{HEADLINE}'])})."
+        f"({', '.join(f'{name}: {percent(level)}' for name, level in levels.items())})."
     )
-    return [Table("claims", caption, ("claim", "here", "said to be better", "best alternative"), rows)] if rows else []
+    columns = ("claim", "here", "said to be better", "its score [95%]", "best alternative", "that one's [95%]")
+    return [Table("claims", caption, columns, rows)] if rows else []
 
 
 def _order(first: Record, second: Record) -> str:
@@ -102,15 +105,19 @@ def _bars(rounds: Rounds) -> Picture:
         first = next(iter(methods.values()))
         metrics = [f"{trait.name}/accuracy" for trait in first.traits]
         series = {
-            method: [Bar(run.metrics[m], (run.metrics[f"{m}_low"], run.metrics[f"{m}_high"])) for m in metrics]
+            method: [_bar(run, metric) for metric in metrics]
             for method, run in methods.items()
             if run.config["model"].get("smoothing") not in _NAMES
         }
-        series[MAJORITY] = [Bar(first.metrics[f"baseline/{metric}"]) for metric in metrics]
+        series[MAJORITY] = [Bar(MAJORITY, first.metrics[f"baseline/{metric}"]) for metric in metrics]
         groups = [f"{trait.name} (n = {sum(map(sum, first.confusion[trait.name]))})" for trait in first.traits]
         panels.append(BarPanel(name.capitalize(), groups, series))
-    caption = f"Accuracy on each axis of {corpus.name(first)}. {boards.INTERVALS}"
-    return Picture("accuracy", caption, charts.bars(panels, "accuracy"))
+    caption = f"Accuracy on each axis. {INTERVALS}"
+    return Picture("accuracy", caption, charts.bars(panels, measure_of(first.task, "accuracy")))
+
+
+def _bar(run: Record, metric: str) -> Bar:
+    return Bar(run.model_name, run.metrics[metric], (run.metrics[f"{metric}_low"], run.metrics[f"{metric}_high"]))
 
 
 def _score_table(rounds: Rounds) -> Table:
@@ -140,12 +147,11 @@ def _pole_table(rounds: Rounds) -> Table:
         if first.traits == AXES:
             theirs = published.ESSAY_BAYES[EVERYONE if name == EVERYONE else "clearest"]
             pairs[f"{BAYES} (published, on essays)"] = [theirs[pole] for _, pole in poles]
-        for method, values in pairs.items():
-            rows.append(
-                [name, method, *(f"{100 * recall:.0f} / {100 * precision:.0f}" for recall, precision in values)]
-            )
-    columns = [first.unit, "method", *(pole_name(*pole) for pole in poles)]
-    caption = "Recall / precision for each pole, in percent."
+        for index, measure in enumerate(("recall", "precision")):
+            for method, values in pairs.items():
+                rows.append([name, measure, method, *(f"{100 * pair[index]:.0f}" for pair in values)])
+    columns = [first.unit, "measure", "method", *(pole_name(*pole) for pole in poles)]
+    caption = "Recall and precision for each pole, in percent."
     if first.traits == AXES:
         caption += " The two published pairs of the last axis are taken to be J, then P."
     return Table("poles", caption, columns, rows)

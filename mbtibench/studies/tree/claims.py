@@ -21,7 +21,7 @@ def table(conditions: Mapping[str, tuple[Scores, Curves]], features: int, data: 
     """A row for each claim, and a column for each masking."""
     rows = []
     for claim, check in CLAIMS.items():
-        verdicts = [check(scores, _nearest(curves, features)) for scores, curves in conditions.values()]
+        verdicts = [check(scores, nearest(curves, features)) for scores, curves in conditions.values()]
         if any(verdicts):
             rows.append([claim, *(f"{'Yes' if v[0] else 'No'}: {v[1]}" if v else "not run" for v in verdicts)])
     caption = (
@@ -32,7 +32,8 @@ def table(conditions: Mapping[str, tuple[Scores, Curves]], features: int, data: 
     return Table("claims", caption, ["claim", *conditions], rows)
 
 
-def _nearest(curves: Curves, features: int) -> Curves:
+def nearest(curves: Curves, features: int) -> Curves:
+    """The grid's curves whose number of features is closest to this one."""
     count = min((curve["features"] for curve in curves), key=lambda count: abs(count - features), default=None)
     return [curve for curve in curves if curve["features"] == count]
 
@@ -63,7 +64,7 @@ def _best_depth(scores: Scores, curves: Curves) -> Verdict:
     if not depths:
         return None
     chosen = ", ".join(f"{depth} on {axis}" for axis, depth in depths.items())
-    return abs(median(depths.values()) - BEST_DEPTH) <= NEAR_DEPTH, f"validation picks {chosen}"
+    return abs(median(depths.values()) - BEST_DEPTH) <= NEAR_DEPTH, f"by accuracy, the grid picks {chosen}"
 
 
 def _axes_are_easier(scores: Scores, curves: Curves) -> Verdict:
