@@ -72,13 +72,14 @@ def report(options: argparse.Namespace) -> None:
     """Print the ranked table, and write DIR/report.html with its tables and figures."""
     from mbtibench import studies
     from mbtibench.records import store
+    from mbtibench.report.board import rank
     from mbtibench.report.terminal import show_runs
     from mbtibench.tracking.view import MlflowView
 
     folder = _output_folder(options)
     show_runs(store.load_all(folder, on_damaged=warn))
     print(f"\nReport: {printable(studies.write_report(folder))}")
-    MlflowView(folder).update()
+    MlflowView(folder, rank).update()
 
 
 def sync(options: argparse.Namespace) -> None:
@@ -132,6 +133,7 @@ def export(options: argparse.Namespace) -> None:
 def score(options: argparse.Namespace) -> None:
     """Score predictions made elsewhere, and rank them with the runs in output_dir."""
     from mbtibench.records import store
+    from mbtibench.report.board import rank
     from mbtibench.report.terminal import show_runs
     from mbtibench.tools.score import ScoreJob
     from mbtibench.tracking.view import MlflowView
@@ -141,7 +143,7 @@ def score(options: argparse.Namespace) -> None:
     data = _runner().run_or_raise(job).identity_parts.data
     runs = store.load_all(spec.output_folder, on_damaged=warn)
     show_runs([run for run in runs if run.identity_parts.data.get("content") == data["content"]])
-    MlflowView(spec.output_folder).update()
+    MlflowView(spec.output_folder, rank).update()
 
 
 def predict(options: argparse.Namespace) -> None:

@@ -78,6 +78,22 @@ def test_a_model_agrees_with_the_cpu_and_predicts_there(tmp_path, model, library
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("model", "library"),
+    [("linear", "cupy"), ("fusion", "cupy"), ("xgboost", "xgboost"), ("cnn", "torch")]
+    + [(name, "cuml") for name in ("tree", "forest", "svm")],
+)
+def test_a_regression_agrees_with_the_cpu(model, library):
+    need(library)
+    planted = mbtibench.synthetic(authors=800, posts=6, signal=0.6, seed=1)
+    scores = {"openness": planted.labels[:, 2] + np.random.default_rng(0).normal(0, 0.2, len(planted))}
+    corpus = mbtibench.from_texts([posts for _, posts in rows_of(planted)], scores=scores)
+    on_gpu, on_cpu = (mbtibench.run(corpus, model=model, task="scores", device=device) for device in ("cuda", "cpu"))
+    assert (on_gpu.devices["fit"]["device"], on_gpu.devices["fit"]["library"]) == ("cuda", library)
+    assert on_gpu.headline == pytest.approx(on_cpu.headline, rel=0.15)
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize("model", ["majority", "tree", "svm"])
 def test_a_cpu_model_reads_features_made_on_the_gpu(planted, model):
     need("cupy")
@@ -91,6 +107,6 @@ def test_cuml_accepts_our_arguments():
     """Needs the wheels but no GPU."""
     pytest.importorskip("cuml", reason="RAPIDS is not installed")
     for name in ("tree", "forest"):
-        forest = new_model(name).cuml_forest(Context(2, seed=3))
-        assert forest.get_params()["random_state"] == 3 and hasattr(forest, "as_sklearn")
+        for forest in (new_model(name).cuml_forest(Context(classes, seed=3)) for classes in (1, 2)):
+            assert forest.get_params()["random_state"] == 3 and hasattr(forest, "as_sklearn")
     assert new_model("svm", C=2.0).cuml_machine().get_params()["kernel"] == "precomputed"
