@@ -26,7 +26,7 @@ gpu-check:
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml \
-		--extra dev --extra neural --extra launchers --extra bench -o constraints.txt
+		--extra dev --extra neural --extra launchers --extra bench --extra llm-test --extra peers -o constraints.txt
 	uv pip compile --quiet --python-version 3.12 --python-platform x86_64-manylinux_2_34 --no-header --no-annotate \
 		pyproject.toml --extra neural --extra rapids -o docker/constraints-gpu.txt
 

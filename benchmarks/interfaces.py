@@ -11,7 +11,7 @@ from benchmarks import table
 from benchmarks.harness import SIZES, Finished, Setup, command, measure, python
 from mbtibench.features.hub import has_neural
 from mbtibench.records import store
-from mbtibench.spec.groups import options
+from mbtibench.spec.groups import local_models, options
 from mbtibench.studies.base import is_network
 
 # These sizes keep the whole command within an hour on two cores. Networks are timed by their steps elsewhere.
@@ -77,7 +77,7 @@ class Column:
 def run(setup: Setup) -> None:
     columns = [Column(setup, authors) for authors in (SIZES[:1] if setup.quick else SIZES)]
     for column in columns:
-        names = ["logistic", "xgboost"] if setup.quick else options("model")
+        names = ["logistic", "xgboost"] if setup.quick else local_models()
         column.models([name for name in names if column.authors <= _largest(name)])
         column.commands()
         if column.authors <= LARGEST_STUDY and not setup.quick:

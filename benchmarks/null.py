@@ -14,7 +14,7 @@ from mbtibench.data.synthetic import made_up_words
 from mbtibench.pipeline.candidates import candidates_of
 from mbtibench.runner.plan import spec_of
 from mbtibench.spec import compose
-from mbtibench.spec.groups import options
+from mbtibench.spec.groups import local_models
 from mbtibench.studies.base import is_network
 from mbtibench.tasks import task_of
 
@@ -54,7 +54,7 @@ def with_scores(corpus: Corpus, seed: int, mix: str = "balanced") -> Corpus:
 
 
 def classical_models() -> list[str]:
-    return [name for name in options("model") if not is_network(name)]
+    return [name for name in local_models() if not is_network(name)]
 
 
 def tasks_of(model: str) -> list[str]:

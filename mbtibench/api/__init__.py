@@ -149,17 +149,26 @@ def write_report(output_dir: str | Path = "runs") -> Path:
     return studies.write_report(Path(output_dir).expanduser())
 
 
-def predict(run: Record | str | Path, authors: Any, *, features: Any = None, trust_code: bool = False) -> Answers:
+def predict(
+    run: Record | str | Path,
+    authors: Any,
+    *,
+    features: Any = None,
+    trust_code: bool = False,
+    model: Mapping[str, str | None] | None = None,
+    training: Any = None,
+) -> Answers:
     """For each author: the pole and probability, or the score, on each trait, and the words that weighed most.
 
     `run` is what `mbtibench.run` returned, or a run's folder. `authors` is a list of texts, a corpus, or a table or
     a `Path` that is read with the run's own columns. After `features=table`, `features` has these authors' numbers.
+    After `model="llm"`, `model` may have another `url` and `key_env`, and `training` the authors who were examples.
     """
     record = run if isinstance(run, Record) else open_run(run)
     if frames.is_frame(authors) or isinstance(authors, Path):
         authors = predict_files.read_authors(authors, record, DataSettings())
     corpus = authors if isinstance(authors, Corpus) else from_texts(authors)
-    return Answers(predicting.predict(record, corpus, trust_code, features), corpus)
+    return Answers(predicting.predict(record, corpus, trust_code, features, model, training), corpus)
 
 
 def rerun(

@@ -21,11 +21,12 @@ _LABELLED = (*_READING, "data=", "data.labels_path", "data.type_column", "data.t
 _SPLITTING = ("data.test_path", "data.split", "protocol", "seed")
 _OUTSIDE = (*_LABELLED, *_SPLITTING, "data.title", "text.mask", "task", "device", "output_dir")
 _OF_FITTING = ("task.decision", "protocol.train_share")
+_OF_THE_MODEL = ("features.path=", "model.url=", "model.key_env=")  # what `predict` does not take from the run
 SETTINGS_TAKEN: dict[str, tuple[str, ...]] = {  # the starts of the overrides
     "audit": (*_LABELLED, "seed", "device"),
     "export": _OUTSIDE,  # both take the same, so that one list of settings serves them
     "score": _OUTSIDE,
-    "predict": (*_READING, "features.path", "device=cpu", "device=auto"),
+    "predict": (*_READING, *_OF_THE_MODEL, "device=cpu", "device=auto"),
 }
 
 
@@ -53,7 +54,10 @@ def main(arguments: list[str]) -> int:
     predicting = command(predict, "run_dir", "file?", settings=True)
     predicting.add_argument("--text", help="one author's text; ||| separates posts")
     predicting.add_argument("--json", action="store_true", help="one JSON object per author")
-    predicting.add_argument("--trust-code", action="store_true", help="import the module of a user's own model")
+    predicting.add_argument(
+        "--trust-code", action="store_true", help="import the classes and call the address it names"
+    )
+    predicting.add_argument("--training", help="the file that has a language model's examples, if it has moved")
     predicting.add_argument("--output", type=Path, help="write a .csv or .parquet table, with your own ids first")
     repeating = command(rerun, "run_dir", settings=True)
     repeating.add_argument("--trust-code", action="store_true", help="import the classes and call the address it names")
@@ -163,8 +167,9 @@ def predict(options: argparse.Namespace) -> None:
         raise UserError(f"{reading[0].partition('=')[0]} has no effect on --text; leave it out")
     if options.output:
         predict_files.check_output(options.output)
-    own_numbers = dict(each.split("=", 1) for each in options.settings).get("features.path")
-    options.settings = [each for each in options.settings if not each.startswith("features.path")]
+    given = _as_typed(options.settings)
+    server = {name.removeprefix("model."): value for name, value in given.items() if name.startswith("model.")}
+    options.settings = [each for each in options.settings if not each.lstrip("+").startswith(_OF_THE_MODEL)]
     run = store.load(Path(options.run_dir))
     if options.file:
         authors = predict_files.read_authors(
@@ -172,7 +177,7 @@ def predict(options: argparse.Namespace) -> None:
         )
     else:
         authors = from_texts([options.text])
-    answers = predict_authors(run, authors, options.trust_code, own_numbers)
+    answers = predict_authors(run, authors, options.trust_code, given.get("features.path"), server, options.training)
     if options.output:
         predict_files.write_columns(predict_files.answer_columns(answers, authors), options.output)
         say(f"Wrote {len(answers):,} rows to {options.output}")
@@ -189,11 +194,9 @@ def rerun(options: argparse.Namespace) -> int:
     from mbtibench.core.errors import JobError
     from mbtibench.tools.rerun import rerun as repeat
 
-    pairs = (setting.split("=", 1) for setting in options.settings)
-    changes = {name: None if value == "null" else value for name, value in pairs}
     try:
         with supervised_runner() as runner:
-            outcome = repeat(Path(options.run_dir), runner, changes, options.trust_code)
+            outcome = repeat(Path(options.run_dir), runner, _as_typed(options.settings), options.trust_code)
     except JobError as error:
         raise UserError(f"the run failed this time: {error}") from None
     print(printable(outcome))
@@ -208,6 +211,11 @@ def doctor(options: argparse.Namespace) -> None:
     show_doctor(examine(_spec(options)))
 
 
+def _as_typed(settings: list[str]) -> dict[str, str | None]:
+    pairs = (setting.lstrip("+").split("=", 1) for setting in settings)
+    return {name: None if value == "null" else value for name, value in pairs}
+
+
 def _refuse_unused(verb: str, settings: list[str]) -> None:
     for setting in settings:
         if not setting.lstrip("+~").startswith(SETTINGS_TAKEN.get(verb, "")) or setting.startswith(_OF_FITTING):
@@ -220,6 +228,7 @@ def _is_setting(argument: str, before: str) -> bool:
         "--name",
         "--column",
         "--output",
+        "--training",
     )
     return bool(looks_like_one) and not os.path.exists(argument)  # noqa: PTH110 - False for a name too long
 

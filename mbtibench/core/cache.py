@@ -56,19 +56,32 @@ class Cache:
 
     def on_disk(self, kind: str, key: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """Named arrays from the user's cache folder, computed if they are missing or damaged."""
-        name = f"disk/{kind}/{key}"
+        arrays = self.read(kind, key)
+        if arrays is None:
+            name = _name_on_disk(kind, key)
+            arrays, costs = self._compute(name, compute)
+            self.write(kind, key, arrays, costs[name])
+        return arrays
+
+    def read(self, kind: str, key: str) -> dict[str, Any] | None:
+        """What `write` stored, or None if it is missing or damaged."""
         try:
             stored = load_arrays(private_folder(kind) / key)
             seconds = float(stored["_seconds"])
             arrays = {str(array): stored[array] for array in stored["_names"]}
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            arrays, costs = self._compute(name, compute)
-            seconds = costs[name]
-            with suppress(OSError), atomic_folder(private_folder(kind) / key) as draft:  # a full disk costs time only
-                save_arrays(draft, arrays | {"_seconds": seconds, "_names": list(arrays)})
+            return None
         for usage in self._usages:
-            usage.used[name] = seconds
+            usage.used[_name_on_disk(kind, key)] = seconds
         return arrays
+
+    def write(self, kind: str, key: str, arrays: dict[str, Any], seconds: float) -> None:
+        """Store named arrays on disk, with what they took to compute."""
+        with suppress(OSError), atomic_folder(private_folder(kind) / key) as draft:  # a full disk costs time only
+            save_arrays(draft, arrays | {"_seconds": seconds, "_names": list(arrays)})
+        name = _name_on_disk(kind, key)
+        for usage in self._usages:
+            usage.used[name] = usage.computed[name] = seconds
 
     @contextmanager
     def usage(self) -> Iterator[Usage]:
@@ -91,6 +104,10 @@ class Cache:
         for usage in self._usages:
             usage.computed[name] = own_seconds
         return _Entry(value, inner.used | {name: own_seconds})
+
+
+def _name_on_disk(kind: str, key: str) -> str:
+    return f"disk/{kind}/{key}"
 
 
 def private_folder(kind: str) -> Path:

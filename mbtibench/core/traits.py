@@ -34,3 +34,9 @@ _TYPE_OF_NUMBER = np.argsort(TYPE_LETTERS @ _PLACE_VALUES)
 def type_indices(letters: np.ndarray) -> np.ndarray:
     """Positions in TYPES of labels shaped (..., 4)."""
     return _TYPE_OF_NUMBER[letters @ _PLACE_VALUES]
+
+
+def type_probabilities(by_pole: np.ndarray) -> np.ndarray:
+    """From (authors, 4, 2) probabilities of independent letters to (authors, 16)."""
+    own_letters = by_pole[:, np.arange(len(AXES)), TYPE_LETTERS]  # (authors, types, axes)
+    return own_letters.prod(axis=2)

@@ -47,6 +47,15 @@ class Table:
         """A column's cells as trimmed text."""
         return [as_text(cell).strip() for cell in self.columns[column]]
 
+    def only(self, rows: list[int]) -> "Table":
+        """These rows, under the numbers that they had."""
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, row_numbers=[self.row_numbers[row] for row in rows])
+
+    def with_column(self, name: str, cells: list[str]) -> "Table":
+        """With other cells in one column."""
+        return replace(self, columns=self.columns | {name: cells})
+
     def error(self, row: int, problem: str) -> UserError:
         """An error that names the file, and the row as a spreadsheet would number it."""
         return UserError(f"{self.file_name}, row {self.row_numbers[row]}: {problem}")

@@ -19,7 +19,7 @@ NO_YES = ("no", "yes")
 _YES_NO = {"n": 0, "no": 0, "false": 0, "0": 0, "y": 1, "yes": 1, "true": 1, "1": 1}
 _YES_NO |= {"0.0": 0, "1.0": 1}
 _SOFT = "soft(?:labels?)?"
-_KEPT_FOR_METRICS = ("mean", "type", "train", "validation", "baseline", "chance", "likeliest")
+_KEPT_FOR_METRICS = ("mean", "type", "train", "validation", "baseline", "chance", "likeliest", "tokens")
 
 
 class Labels(NamedTuple):

@@ -10,6 +10,7 @@ from mbtibench.backend.devices import HOST, Placement, Request, Stage
 from mbtibench.core.arrays import Fitted
 from mbtibench.core.cache import Cache
 from mbtibench.core.progress import Progress, silent
+from mbtibench.core.traits import Trait
 from mbtibench.evaluation.balance import Folds
 from mbtibench.evaluation.calibration import HeldOut
 
@@ -27,6 +28,8 @@ class Context:
     curve: Callable[[str, int, float], None] = silent  # (name, step, value)
     unconverged: Callable[[], None] = silent  # to call if a solver stops at its limit; tables then say so
     cache: Cache = field(default_factory=Cache)  # for work that other jobs could reuse
+    traits: tuple[Trait, ...] = ()  # all that the corpus has
+    targets: Sequence[int] = ()  # which of the task's targets the columns of `y` are
 
     @property
     def is_regression(self) -> bool:
@@ -54,6 +57,9 @@ class Model(Fitted):
     def place(self, request: Request, authors: int) -> Placement:
         """The device and library for a corpus of this size."""
         return self.stage.place(request, authors)
+
+    def check(self) -> None:
+        """Raise a UserError if the job is sure to fail."""
 
     def can_read(self, kind: str) -> bool:
         """Whether it takes what such features give."""

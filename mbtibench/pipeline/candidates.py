@@ -14,6 +14,7 @@ from mbtibench.core.settings import build, foreign_classes, locate, setting_type
 from mbtibench.features.base import Features, PerCandidate
 from mbtibench.models.base import Model
 from mbtibench.models.best_per_axis import BestPerAxis
+from mbtibench.models.llm.model import LanguageModel
 from mbtibench.spec import compose
 from mbtibench.spec.schema import Component
 
@@ -35,6 +36,11 @@ class Candidate:
     def new_model(self) -> Model:
         """An unfitted instance."""
         return copy.copy(self._unfitted[1])
+
+    @property
+    def asks_a_server(self) -> bool:
+        """Then each answer is paid for, and posts leave this process."""
+        return isinstance(self._unfitted[1], LanguageModel)
 
     @cached_property
     def features_key(self) -> str:
@@ -63,6 +69,8 @@ def candidates(features: Component, model: Component) -> list[Candidate]:
     found = _of_other_models(features, model) if model_class is BestPerAxis else _grid(features, model, model_class)
     if not found:
         raise UserError(f"model={model.name} has an empty list of settings to search")
+    if len(found) > 1 and any(candidate.asks_a_server for candidate in found):
+        raise UserError("model=llm is asked about test authors alone, so it takes part in no search; sweep with -m")
     return [each for candidate in found for each in _with_nested_choices(candidate, len(found))]
 
 

@@ -45,7 +45,7 @@ class Trainer:
     def fit(self, candidate: Candidate, targets: list[int], fold: Fold, is_trial: bool = False) -> Pipeline:
         """Fit to some of the targets, without a rule. A trial reports no curves and no warnings."""
         features, x = self.features(candidate, fold)
-        context = self._context(fold.fitted, is_trial)
+        context = self._context(fold.fitted, targets, is_trial)
         if candidate.new_model().wants_validation and len(fold.validation):
             validation = self.transform(features, fold.validation), self.y(fold.validation, targets)
             context = replace(context, validation=validation)
@@ -55,7 +55,7 @@ class Trainer:
     def own_held_out(self, pipeline: Pipeline, fold: Fold) -> HeldOut | None:
         """What a fitted model can tell of rows that it has not seen, without being fitted again."""
         _, x = self.features(pipeline.candidate, fold)
-        y, context = self.y(fold.fitted, pipeline.targets), self._context(fold.fitted, is_trial=True)
+        y, context = self.y(fold.fitted, pipeline.targets), self._context(fold.fitted, pipeline.targets, is_trial=True)
         placement = pipeline.model.place(self.request, len(self.tokens))
         with self.stopwatch.stage("fit", placement.on_gpu):
             return pipeline.model.held_out(x, y, replace(context, placement=placement))
@@ -67,7 +67,7 @@ class Trainer:
         """
         _, x = self.features(pipeline.candidate, fold)
         rows = fold.fitted[positions]
-        context = self._context(rows, is_trial=True)
+        context = self._context(rows, pipeline.targets, is_trial=True)
         model = self._fit_model(pipeline.candidate, x[positions], self.y(rows, pipeline.targets), context)
         return self._output(replace(pipeline, model=model), x, len(fold.fitted), "fit")
 
@@ -117,8 +117,8 @@ class Trainer:
 
         return attempt(timed_work, lambda request: place(request, len(self.tokens)), self.request)
 
-    def _context(self, rows: np.ndarray, is_trial: bool) -> Context:
-        context = replace(self.context, groups=self.groups[rows])
+    def _context(self, rows: np.ndarray, targets: list[int], is_trial: bool) -> Context:
+        context = replace(self.context, groups=self.groups[rows], targets=targets)
         return replace(context, curve=silent, unconverged=silent) if is_trial else context
 
     def _fit_model(self, candidate: Candidate, x: Any, y: np.ndarray, context: Context) -> Model:

@@ -201,6 +201,8 @@ def _faults(entry: Entry) -> list[str]:
         faults.append(f"one class on {', '.join(constant)}")
     if not all(run.converged for run in entry.runs):
         faults.append("did not converge")
+    if refusals := sum(run.metrics.get("refusals", 0) for run in entry.runs):
+        faults.append(f"{refusals:,.0f} of {sum(run.data['test_rows'] for run in entry.runs):,} refused or unreadable")
     return faults
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from mbtibench.core.arrays import as_arrow
 from mbtibench.core.errors import UserError
 from mbtibench.evaluation.splits import NOBODY, Fold
+from mbtibench.models.llm.asking import Usage, ask
 from mbtibench.pipeline.candidates import Candidate
 from mbtibench.pipeline.predictor import Pipeline, Predictor
 from mbtibench.pipeline.search import Search
@@ -41,6 +42,8 @@ class Evaluation:
         self.target_groups = self._fitted_together()
         self.training_sizes: list[int] = []
         self.test = self._no_predictions()
+        self.asks_a_server = candidates[0].asks_a_server
+        self.to_ask: list[tuple[Pipeline, Fold]] = []
         # An author trains in several folds, so these scores pool totals, not predictions.
         self.totals: dict[str, Totals] = {"train": {}, "validation": {}}
 
@@ -55,8 +58,10 @@ class Evaluation:
         if self.is_leave_one_out:
             models = [self._fit_everyone(curve_prefix="")]
 
-        record = self.record
+        record, usage = self.record, self._ask_the_server()
         enter_scores(record, self.test, self.inputs)
+        record.metrics |= usage.metrics
+        record.notes += usage.notes
         for rows, totals in self.totals.items():
             if totals:
                 record.metrics |= {f"{rows}/{name}": value for name, value in self.task.score_totals(totals).items()}
@@ -95,6 +100,10 @@ class Evaluation:
                 continue
             self.training_sizes.append(len(fold.train))
             pipelines = self._fit(targets, fold, curve_prefix=None if self.is_leave_one_out else prefix)
+            all_pipelines += pipelines
+            if self.asks_a_server:  # about its test authors alone, once those of every fold are known
+                self.to_ask += [(pipeline, fold) for pipeline in pipelines if len(fold.test)]
+                continue
             self._predict(pipelines, fold, fold.test, self.test)
             if not self.is_leave_one_out:
                 self._predict_fitted(pipelines, fold, train)
@@ -103,10 +112,18 @@ class Evaluation:
             elif self.inputs.spec.protocol.validate:
                 self._validate_on_inner_folds(targets, fold, validation)
             self._count_choices(pipelines)
-            all_pipelines += pipelines
         self._add_up("train", train)
         self._add_up("validation", validation)
         return all_pipelines
+
+    def _ask_the_server(self) -> Usage:
+        """The folds' requests go together, so that they are counted before the first, and run side by side."""
+        questions = [(each.model, self.trainer.transform(each.features, fold.test)) for each, fold in self.to_ask]
+        with self.trainer.stopwatch.stage("predict"):
+            usage = ask(questions, self.trainer.context.progress)
+        for pipeline, fold in self.to_ask:
+            self._predict([pipeline], fold, fold.test, self.test)
+        return usage
 
     def _validate_on_inner_folds(self, targets: list[int], fold: Fold, into: Predictions) -> None:
         for together in self.search.sharing_inner_folds(targets, fold):
@@ -118,7 +135,8 @@ class Evaluation:
         for targets in self.target_groups:
             fold = Fold(np.flatnonzero(self.targets.kept[:, targets[0]] & self.split.may_train), NOBODY)
             pipelines = self._fit(targets, fold, curve_prefix)
-            if self.is_leave_one_out:  # it keeps this model alone, and has no other training scores
+            # Leave-one-out keeps this model alone, and has no other training scores.
+            if self.is_leave_one_out and not self.asks_a_server:
                 self._predict_fitted(pipelines, fold, train)
             all_pipelines += pipelines
         self._add_up("train", train)

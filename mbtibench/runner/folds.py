@@ -75,10 +75,18 @@ def id_column(columns: Collection[str], corpus: Corpus) -> str | None:
     return next((name for name in (corpus.id_column, "id") if name in columns), None)
 
 
-def read_ids(table: Table, expected: np.ndarray, corpus: Corpus, *, may_have_others: bool = False) -> np.ndarray:
+def read_ids(
+    table: Table,
+    expected: np.ndarray,
+    corpus: Corpus,
+    *,
+    may_have_others: bool = False,
+    optional: np.ndarray = splits.NOBODY,
+) -> np.ndarray:
     """The author of each row. Each expected one must have one row, under the user's id if the corpus has those.
 
     With `may_have_others`, an id of the user's that is nobody's gives UNKNOWN: its author may have been left out.
+    The `optional` authors may have a row too.
     """
     column = id_column(table.columns, corpus) or "id"
     cells = table.texts(column)
@@ -92,7 +100,7 @@ def read_ids(table: Table, expected: np.ndarray, corpus: Corpus, *, may_have_oth
     strangers = [] if may_have_others else [repr(cells[row][:40]) for row in np.flatnonzero(ids == UNKNOWN)]
     problems = {
         "missing": shown(np.setdiff1d(expected, ids)),
-        "extra": [*shown(np.setdiff1d(distinct, expected)), *strangers],
+        "extra": [*shown(np.setdiff1d(distinct, np.union1d(expected, optional))), *strangers],
         "repeated": shown(distinct[counts > 1]),
     }
     named = [f"{len(found)} {kind} (id {some_ids(found)})" for kind, found in problems.items() if found]

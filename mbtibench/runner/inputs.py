@@ -40,7 +40,9 @@ class Inputs:
         """A trainer for the spec's task on these inputs."""
         spec, task = self.spec, task_of(self.spec.task)
         targets = task.targets(self.corpus)
-        context = Context(targets.classes, spec.seed, progress=progress, cache=self.tokens.cache)
+        context = Context(
+            targets.classes, spec.seed, progress=progress, cache=self.tokens.cache, traits=self.corpus.traits
+        )
         trainer = Trainer(self.tokens, task, targets, self.split.groups, context, spec.device, stopwatch or Stopwatch())
         trainer.ran["load"].add(devices.HOST)
         trainer.ran["tokenize"].add(self.tokenized_on)

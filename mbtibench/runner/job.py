@@ -54,6 +54,9 @@ class Job:
             existing_file(features_file)
         for candidate in self._candidates():
             candidate.new_features().check()
+            candidate.new_model().check()
+            if candidate.asks_a_server and spec.text.mask == "none":
+                raise Unsupported(f"model={spec.model.name} sends only masked posts; leave text.mask=none out")
 
     @property
     def input_key(self) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from mbtibench.core.files import CONF
 
 GROUPS = ("data", "features", "model", "task", "protocol", "experiment")
+LLM = "llm"
 CONFIG_DIR = "MBTIBENCH_CONFIG_DIR"  # `--config-dir` sets it, so that studies, searches and workers see that folder too
 
 
@@ -19,3 +20,8 @@ def options(group: str) -> list[str]:
     """The names that a group can take, ours and the user's."""
     folders = filter(None, [CONF, users_folder()])
     return sorted({path.stem for folder in folders for path in (folder / group).glob("*.yaml")})
+
+
+def local_models() -> list[str]:
+    """The models for anything that runs them all. A server is asked only by a user who names it."""
+    return [name for name in options("model") if name != LLM]

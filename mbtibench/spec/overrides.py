@@ -6,7 +6,7 @@ import re
 from hydra.core.override_parser.types import Quote, QuotedString
 
 FILE_KEYS = ("path", "split_file", "encoder", ".lexicon", "mask_words")
-TEXT_KEYS = ("output_dir", "_column", "encoding", "data.title")
+TEXT_KEYS = ("output_dir", "_column", "encoding", "data.title", "model.url", "model.prompt")
 
 
 def quote(override: str, sweeping: bool) -> str:

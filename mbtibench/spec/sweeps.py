@@ -8,8 +8,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override
 
 from mbtibench.core.errors import UserError
-from mbtibench.spec.compose import explained
-from mbtibench.spec.groups import options
+from mbtibench.core.settings import flatten
+from mbtibench.spec.compose import explained, from_overrides
+from mbtibench.spec.groups import local_models, options
 
 MAX_JOBS = 10_000
 
@@ -29,7 +30,10 @@ def expand(overrides: Sequence[str], is_sweep: bool) -> list[list[str]]:
         raise UserError(f"a sweep takes at most {MAX_JOBS:,} jobs")
     for key in (key for key, values in by_key.items() if not values):
         raise UserError(f"the sweep over {key} has no values")
-    return [list(job) for job in product(*by_key.values())]
+    jobs = [list(job) for job in product(*by_key.values())]
+    models = by_key.get("model", [])
+    # A launcher expands the overrides again, by Hydra's rule that every job takes them all.
+    return _with_own_settings(jobs, models) if len(models) > 1 and not uses_launcher(overrides) else jobs
 
 
 def uses_sweeper(overrides: Sequence[str]) -> bool:
@@ -42,11 +46,25 @@ def uses_launcher(overrides: Sequence[str]) -> bool:
     return any(each.startswith("hydra/launcher=") and each != "hydra/launcher=basic" for each in overrides)
 
 
+def _with_own_settings(jobs: list[list[str]], models: list[str]) -> list[list[str]]:
+    """A `model.` setting goes to those of the models that have it. One that none has stays, to be refused."""
+    if not any(override.startswith("model.") for override in jobs[0]):
+        return jobs
+    settings = {model: {f"model.{name}" for name in flatten(from_overrides([model])["model"])} for model in models}
+    known = set().union(*settings.values())
+    trimmed = []
+    for job in jobs:
+        of_others = known - next(settings[override] for override in job if override in settings)
+        trimmed.append(tuple(override for override in job if override.partition("=")[0] not in of_others))
+    return [list(job) for job in dict.fromkeys(trimmed)]
+
+
 def _values(override: Override) -> list[str]:
     if not override.is_sweep_override():
         return [str(override.input_line)]
     if isinstance(pattern := override.value(), Glob):
-        return [f"{override.get_key_element()}={name}" for name in pattern.filter(options(override.key_or_group))]
+        names = local_models() if override.key_or_group == "model" else options(override.key_or_group)
+        return [f"{override.get_key_element()}={name}" for name in pattern.filter(names)]
     if not override.is_discrete_sweep():
         raise UserError(f"{override.input_line} is a range without steps; add hydra/sweeper=optuna to search it")
     return [f"{override.get_key_element()}={value}" for value in islice(override.sweep_string_iterator(), MAX_JOBS + 1)]

@@ -14,7 +14,7 @@ from mbtibench.report.blocks import Block, Table
 from mbtibench.runner import unused
 from mbtibench.runner.workspace import Workspace
 from mbtibench.spec import compose
-from mbtibench.spec.groups import options
+from mbtibench.spec.groups import LLM, local_models
 from mbtibench.spec.schema import MaskLevel, Spec
 
 Masks = Several[MaskLevel]
@@ -71,12 +71,17 @@ class Comparison(Study):
     models: Several[str] | None
     networks: Literal["auto"] | bool
 
+    def overrides(self, name: str, spec: Spec) -> bool:
+        """A language model has no defaults, so a study that names it takes the user's settings."""
+        is_named = spec.model.name == LLM and LLM in (self.models or ())
+        return super().overrides(name, spec) and not (is_named and name.startswith(("model.", "features.")))
+
     def model_names(self) -> list[str]:
         """The models to run, with the slow ones last, so that an interrupted study has the rest."""
         if self.networks is True:
             require_neural("experiment.networks=true")
         names = dict.fromkeys(
-            self.models or [name for name in options("model") if name != "chance"]
+            self.models or [name for name in local_models() if name != "chance"]
         )  # it has a row anyway
         kept = [name for name in names if not is_network(name) or (has_neural() and self.networks)]
         if not kept:
@@ -94,6 +99,8 @@ def derive(spec: Spec, *, text: dict[str, Any], protocol: dict[str, Any], **grou
     splitting = {name: getattr(spec.protocol, name) for name in ("seed", "split_file", "group_duplicates")}
     if spec.protocol.inner_folds != "auto":
         protocol = protocol | {"inner_folds": spec.protocol.inner_folds}
+    if groups.get("model") == spec.model.name == LLM:
+        groups |= {"model": spec.model.config(), "features": spec.features.config()}
     config = compose.from_keywords(text=asdict(spec.text) | text, protocol=splitting | protocol, **groups)
     new = Spec.from_config(config)
     return replace(spec, text=new.text, features=new.features, model=new.model, task=new.task, protocol=new.protocol)

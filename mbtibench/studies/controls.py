@@ -20,6 +20,7 @@ from mbtibench.report.measures import measure_of
 from mbtibench.report.naming import masking, setting
 from mbtibench.report.terminal import headline_cell
 from mbtibench.spec import compose
+from mbtibench.spec.groups import LLM
 from mbtibench.spec.schema import Component, MaskLevel, Spec
 from mbtibench.studies.base import Measured, Study
 from mbtibench.text.tokenize import tokenize
@@ -46,6 +47,8 @@ class Controls(Study):
         protocols += [{"train_share": share} for share in sorted(set(self.train_shares))]
         levels = [(level, False) for level in get_args(MaskLevel)[::-1]] + [("strict", True)]
         texts = [replace(spec.text, mask=level, mask_trait_words=traits, mask_words=None) for level, traits in levels]
+        if spec.model.name == LLM:  # a server gets no more of the text than the user chose to send
+            texts = []
         return [
             spec,
             *(replace(spec, protocol=replace(spec.protocol, **changes)) for changes in protocols),

@@ -209,6 +209,10 @@ class Task(ABC):
         """How good one target's held-out answers are; more is better."""
 
     @abstractmethod
+    def baseline(self, corpus: Corpus, split: Split) -> Predictions:
+        """What each fold's training labels alone predict for its test authors."""
+
+    @abstractmethod
     def score(self, predictions: Predictions, corpus: Corpus, split: Split) -> Scores:
         """Every metric, with its interval and its baseline."""
 

@@ -119,6 +119,9 @@ class Classification(Task):
     def search_merit(self, truth: np.ndarray, answers: np.ndarray, classes: int) -> float:
         return float(metrics.macro_f1(metrics.confusion(truth, answers, classes)))
 
+    def baseline(self, corpus: Corpus, split: Split) -> Predictions:
+        return baselines.majority(corpus, split, self.kept_authors(corpus))
+
     def score(self, predictions: Predictions, corpus: Corpus, split: Split) -> Scores:
         outcomes = metrics.outcomes(corpus.traits, corpus.labels, predictions.decisions)
         if any(not len(outcome.authors) for outcome in outcomes.values()):
@@ -193,7 +196,7 @@ class Classification(Task):
     def _baselines(self, corpus: Corpus, split: Split, with_types: bool) -> dict[str, dict[str, float]]:
         """The scores of the majority, and those to be expected of guesses in proportion to the training shares."""
         kept = self.kept_authors(corpus)
-        by_pole = baselines.majority(corpus, split, kept)
+        by_pole = self.baseline(corpus, split)
         majority = _point_estimates(by_pole, corpus)
         guesses = {
             trait.name: baselines.expected_confusion(labels, _both_poles(shares))

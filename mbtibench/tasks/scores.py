@@ -127,18 +127,20 @@ class Regression(Task):
     def search_merit(self, truth: np.ndarray, answers: np.ndarray, classes: int) -> float:
         return -float(np.mean((answers - truth) ** 2))
 
+    def baseline(self, corpus: Corpus, split: Split) -> Predictions:
+        means = np.full(self.truth(corpus).shape, np.nan)
+        for trait, (values, kept) in enumerate(zip(self.truth(corpus).T, self.kept_authors(corpus).T, strict=True)):
+            for fold in split.folds_for(None, kept):
+                means[fold.test, trait] = values[fold.fitted].mean() if len(fold.fitted) else np.nan
+        return replace(Predictions.empty(self.truth(corpus)), decisions=means, training_means=means)
+
     def score(self, predictions: Predictions, corpus: Corpus, split: Split) -> Scores:
         traits = corpus.traits
         if not predictions.is_scored.any(axis=0).all():
             raise UserError("a trait has nobody to test on; leave it out of data.trait_columns, or use protocol=kfold")
         scores = Scores(self.score_totals(self.totals(predictions, traits)))
         scores.add_intervals(self.resample([[predictions]], traits)[0])
-        means = np.full(predictions.labels.shape, np.nan)
-        for trait, (values, kept) in enumerate(zip(self.truth(corpus).T, self.kept_authors(corpus).T, strict=True)):
-            for fold in split.folds_for(None, kept):
-                means[fold.test, trait] = values[fold.fitted].mean() if len(fold.fitted) else np.nan
-        baseline = replace(predictions, decisions=means, training_means=means)
-        scores.add("baseline", self.score_totals(self.totals(baseline, traits)))
+        scores.add("baseline", self.score_totals(self.totals(self.baseline(corpus, split), traits)))
         if traits == AXES:
             scores.notes.append("the scores are the soft labels: the probabilities of E, S, F and P")
         return scores

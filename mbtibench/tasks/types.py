@@ -9,7 +9,7 @@ import numpy as np
 
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import AXES, TYPE_LETTERS, TYPES, type_indices
+from mbtibench.core.traits import AXES, TYPE_LETTERS, TYPES, type_indices, type_probabilities
 from mbtibench.tasks.base import Predictions, Targets, Traits
 from mbtibench.tasks.classification import Classification
 
@@ -43,8 +43,7 @@ class Types(Classification):
         return np.stack([by_class[:, 0] @ (1 - TYPE_LETTERS), by_class[:, 0] @ TYPE_LETTERS], axis=2)
 
     def by_class(self, by_pole: np.ndarray) -> np.ndarray:
-        own_letters = by_pole[:, np.arange(len(AXES)), TYPE_LETTERS]  # (authors, types, axes)
-        return own_letters.prod(axis=2)[:, None]
+        return type_probabilities(by_pole)[:, None]
 
     def search_merit(self, truth: np.ndarray, answers: np.ndarray, classes: int) -> float:
         merit = super().search_merit

@@ -1,14 +1,16 @@
 """Reads the decisions and probabilities in a file of predictions that were made elsewhere."""
 
+import math
 import re
 
 import numpy as np
 
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
-from mbtibench.core.traits import TYPE_CODE, TYPE_LETTERS, TYPES, Trait
+from mbtibench.core.traits import MISSING, TYPE_CODE, TYPE_LETTERS, TYPES, Trait
 from mbtibench.data import labels, scores
 from mbtibench.data.files import Table, column_key
+from mbtibench.models.llm.reading import stated_type
 
 PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_type", "pred", *labels.TYPE_COLUMNS)
 BOOKKEEPING = ("id", "fold", "person", "fingerprint", "posts")
@@ -20,14 +22,14 @@ _PROBABILITY_WORD = re.compile(
 
 
 def read_decisions(table: Table, corpus: Corpus, truth: np.ndarray, named: str | None) -> np.ndarray:
-    """(rows, traits). `named` is the column of types, or a column per trait with commas between."""
+    """(rows, traits), MISSING for a refusal. `named` is the column of types, or one per trait with commas between."""
     columns = _named_columns(table, corpus, named) if named else _usual_columns(table, corpus)
     if len(columns) == len(corpus.traits):
         pairs = zip(columns, corpus.traits, strict=True)
-        decisions = np.stack([labels.read_poles(table, column, trait) for column, trait in pairs], axis=1)
+        decisions = np.stack([_poles(table, column, trait) for column, trait in pairs], axis=1)
     else:
-        decisions = labels.read_types(table, columns[0])
-    agreement = float(np.mean(decisions == truth))
+        decisions = _types(table, columns[0])
+    agreement = float(np.mean((decisions == truth)[decisions != MISSING]))
     if not named and agreement >= ANSWER_KEY_AGREEMENT:
         others = [column for column in table.columns if column not in (*columns, *BOOKKEEPING)]
         if guesses := [column for column in others if _holds_guesses(table, column, corpus, truth, agreement)]:
@@ -39,7 +41,7 @@ def read_decisions(table: Table, corpus: Corpus, truth: np.ndarray, named: str |
 
 
 def read_scores(table: Table, corpus: Corpus, truth: np.ndarray, named: str | None) -> np.ndarray:
-    """(rows, traits). `named` is a column per trait, with commas between."""
+    """(rows, traits), NaN for a refusal. `named` is a column per trait, with commas between."""
     if named:
         columns = [labels.named_column(table, name.strip(), "--column") for name in named.split(",")]
     else:
@@ -47,24 +49,24 @@ def read_scores(table: Table, corpus: Corpus, truth: np.ndarray, named: str | No
     if not all(columns) or len(columns) != len(corpus.traits):
         names = ", ".join(trait.name for trait in corpus.traits)
         raise UserError(f"{table.file_name} needs a column of numbers for each of {names}; --column names them")
-    found = np.stack([scores.read_scores(table, column) for column in columns], axis=1)
-    for row, trait in np.argwhere(np.isnan(found) & ~np.isnan(truth)).tolist():
-        raise table.error(row, f"column {columns[trait]!r} is empty")
+    found = np.stack([_numbers(table, column) for column in columns], axis=1)
     if not named and np.allclose(found, truth, equal_nan=True):
         raise UserError(f"{table.file_name}: {columns} equals the true scores; name the predictions with --column")
     return found
 
 
-def read_probabilities(table: Table, corpus: Corpus) -> np.ndarray:
-    """(rows, traits): the probability of the second pole, or NaN."""
+def read_probabilities(table: Table, corpus: Corpus, is_refused: np.ndarray) -> np.ndarray:
+    """(rows, traits): the probability of the second pole, or NaN. A refusal needs none."""
     probabilities, used = np.full((len(table.row_numbers), len(corpus.traits)), np.nan), list[str]()
     for index, trait in enumerate(corpus.traits):
         columns = {name: label for name, label in _probability_names(trait, corpus).items() if name in table.columns}
-        read = [np.abs(1 - label - labels.read_numbers(table, name, 1)) for name, label in columns.items()]
+        rows = np.flatnonzero(~is_refused[:, index])
+        answered = table.only(rows.tolist())
+        read = [np.abs(1 - label - labels.read_numbers(answered, name, 1)) for name, label in columns.items()]
         for chances in read:
             for row in np.flatnonzero(np.abs(chances - read[0]) > 0.02).tolist():
-                raise table.error(row, f"the probabilities in {list(columns)} contradict each other")
-            probabilities[:, index] = chances
+                raise answered.error(row, f"the probabilities in {list(columns)} contradict each other")
+            probabilities[rows, index] = chances
         used += columns
     if unused := [name for name in table.columns if name not in used and _looks_like_probability(table, name, corpus)]:
         expected = ", ".join(list(_probability_names(trait, corpus))[-1] for trait in corpus.traits)
@@ -73,6 +75,25 @@ def read_probabilities(table: Table, corpus: Corpus) -> np.ndarray:
             f"read; rename it like {expected}, or remove it"
         )
     return probabilities
+
+
+def _types(table: Table, column: str) -> np.ndarray:
+    found = labels.types_among([stated_type(cell) or cell for cell in table.texts(column)])
+    # A column without one answer is the wrong column, and the strict reader says why.
+    return found if (found != MISSING).any() else labels.read_types(table, column)
+
+
+def _poles(table: Table, column: str, trait: Trait) -> np.ndarray:
+    spellings = labels.pole_spellings(trait)
+    found = np.array([spellings.get(cell.lower(), MISSING) for cell in table.texts(column)], dtype=np.int8)
+    return found if (found != MISSING).any() else labels.read_poles(table, column, trait)
+
+
+def _numbers(table: Table, column: str) -> np.ndarray:
+    cells = ["" if math.isnan(scores.number(cell)) else cell for cell in table.texts(column)]
+    if not any(cells):
+        raise UserError(f"{table.file_name}: column {column!r} holds no number for any test author")
+    return scores.read_scores(table.with_column(column, cells), column)
 
 
 def _named_columns(table: Table, corpus: Corpus, named: str) -> list[str]:

@@ -9,7 +9,7 @@ from mbtibench.data import sources
 from mbtibench.pipeline.candidates import candidates, candidates_of
 from mbtibench.records.record import Hardware
 from mbtibench.runner import provenance
-from mbtibench.spec.groups import options
+from mbtibench.spec.groups import local_models
 from mbtibench.spec.schema import Spec
 from mbtibench.text import tokenize
 
@@ -32,7 +32,7 @@ def examine(spec: Spec) -> Findings:
     features = candidates(spec.features, spec.model)[0].new_features()
     placements = {"tokenize": tokenize.STAGE.place(request, authors), "vectorize": features.place(request, authors)}
     unavailable = {}
-    for name in options("model"):
+    for name in local_models():
         try:
             searched = candidates_of(model=name)
         except UserError as error:

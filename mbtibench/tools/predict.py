@@ -1,7 +1,7 @@
 """Applies a run's models to authors."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +9,18 @@ import numpy as np
 from mbtibench.backend.devices import HOST
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
+from mbtibench.core.progress import silent
 from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import AXES
 from mbtibench.features.bag import Bag
 from mbtibench.features.table import OwnTable
+from mbtibench.models.llm.asking import ask
+from mbtibench.models.llm.model import LanguageModel
 from mbtibench.pipeline.predictor import Pipeline, Predictor
 from mbtibench.records import store
 from mbtibench.records.record import Record
 from mbtibench.tasks.base import Predictions, Task
+from mbtibench.tools.predict_llm import ready_to_ask
 
 WORDS_SHOWN = 5
 NEW = -1  # in place of an id or a fold
@@ -32,13 +36,23 @@ class Use(NamedTuple):
     x: Any  # their features
 
 
-def predict(run: Record, corpus: Corpus, trust_code: bool = False, own_numbers: Any = None) -> list[dict[str, Any]]:
+def predict(
+    run: Record,
+    corpus: Corpus,
+    trust_code: bool = False,
+    own_numbers: Any = None,
+    server: Mapping[str, Any] | None = None,
+    training: Any = None,
+) -> list[dict[str, Any]]:
     """For each author: the answer on each trait, the type, and the words that weighed most.
 
     An author whom the run held out gets the model of that fold. Anyone else gets the model of everyone if the run has
     one, and otherwise the mean of the folds' models. `own_numbers` takes the place of a table of features.
+    `server` and `training` are for a language model: see `ready_to_ask`.
     """
     predictor = run.predictor or _load(run, trust_code)
+    is_trusted = trust_code or run.predictor is not None  # the caller has just fitted it
+    predictor = ready_to_ask(predictor, run, corpus, is_trusted, server or {}, training)
     tokens = predictor.tokens_of(corpus)
     predictor = _with_numbers(predictor.reading(tokens), own_numbers)
     has_words = np.diff(tokens.word_counts.indptr) > 0
@@ -51,14 +65,21 @@ def predict(run: Record, corpus: Corpus, trust_code: bool = False, own_numbers: 
     held_out_by = np.where(ids == NEW, NEW, run.predictions.folds[ids])
     has_fold_models = len(predictor.folds) > run.predictions.folds.max()
     uses = list(_uses(predictor, tokens, held_out_by if has_fold_models else np.full(len(ids), NEW)))
+    ask([(use.pipeline.model, use.x) for use in uses], silent)
     predictions = _mean_predictions(run, uses, len(corpus))
     if not has_fold_models:  # leave-one-out keeps one model, which has seen these authors: use what it stored
         was_scored = (held_out_by != NEW)[:, None] & run.predictions.is_scored[ids]
         predictions.probabilities[was_scored] = run.predictions.probabilities[ids][was_scored]
         predictions.decisions[was_scored] = run.predictions.decisions[ids][was_scored]
 
-    conditions = [~has_words, _has_no_known_word(uses, len(corpus)), ids == NEW, held_out_by != NEW]
-    kinds = np.select(conditions, ["no words", "no known words", "new", "held out"], "used in training").tolist()
+    is_of_kind = {
+        "no words": ~has_words,
+        "no known words": _has_no_known_word(uses, len(corpus)),
+        "refused": _was_refused(uses, len(corpus)),
+        "new": ids == NEW,
+        "held out": held_out_by != NEW,
+    }
+    kinds = np.select(list(is_of_kind.values()), list(is_of_kind), "used in training").tolist()
     words = _weighty_words(run.task, uses, predictions.decisions > _middles(run))
     answers = [_answer(run, predictions, words, author, kinds[author]) for author in range(len(corpus))]
     if corpus.user_ids or corpus.author_names:
@@ -136,6 +157,15 @@ def _has_no_known_word(uses: list[Use], authors: int) -> np.ndarray:
     for use in uses:
         is_blank[use.rows] &= isinstance(use.pipeline.features, Bag) and np.diff(use.x.indptr) == 0
     return is_blank
+
+
+def _was_refused(uses: list[Use], authors: int) -> np.ndarray:
+    """Authors for whom the baseline's guess stands in for a language model's answer."""
+    is_refused = np.zeros(authors, bool)
+    for use in uses:
+        if isinstance(use.pipeline.model, LanguageModel):
+            is_refused[use.rows] |= use.pipeline.model.unanswered(use.x)
+    return is_refused
 
 
 def _weighty_words(task: Task, uses: list[Use], is_high: np.ndarray) -> dict[tuple[int, int], list[str]]:

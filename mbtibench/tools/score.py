@@ -55,7 +55,12 @@ class ScoreJob(Job):
         identity = replace(own, files=identity.files, code=provenance.code())
         record = Record(config, identity.digest, inputs.complete(identity), started=time.time())
         record.versions["mask"] = str(version)
-        enter_scores(record, self._predictions(table, export, inputs), inputs)
+        tested, ids = self._test_rows(table, export, inputs)
+        predictions, refusals = self._predictions(tested, ids, inputs)
+        enter_scores(record, predictions, inputs)
+        record.metrics["refusals"] = refusals
+        if others := len(table.row_numbers) - len(ids):
+            record.notes.append(f"{record.model_name}: {others:,} rows are not of test authors, and were passed over")
         return record
 
     def _config(self, export: Export) -> dict[str, Any]:
@@ -69,24 +74,39 @@ class ScoreJob(Job):
             config["text"] = {"mask": "unknown"}
         return config
 
-    def _predictions(self, table: Table, export: Export, inputs: Inputs) -> Predictions:
-        corpus, is_tested = inputs.corpus, inputs.split.held_out_by[export.authors] >= 0
+    def _test_rows(self, table: Table, export: Export, inputs: Inputs) -> tuple[Table, np.ndarray]:
+        """The rows of the test authors, and whom each is about."""
+        is_tested = inputs.split.held_out_by[export.authors] >= 0
         try:
-            ids = export.authors[read_ids(table, np.flatnonzero(is_tested), corpus)]
+            ids = read_ids(table, np.flatnonzero(is_tested), inputs.corpus, optional=np.flatnonzero(~is_tested))
         except UserError as error:
             raise UserError(f"{error}. Expected are the test authors of protocol={self.spec.protocol.name}") from None
-        task = task_of(self.spec.task)
+        rows = np.flatnonzero(is_tested[ids])
+        return table.only(rows.tolist()), export.authors[ids[rows]]
+
+    def _predictions(self, table: Table, ids: np.ndarray, inputs: Inputs) -> tuple[Predictions, int]:
+        """With the baseline's guess in place of each refusal; and how many authors had one."""
+        corpus, task = inputs.corpus, task_of(self.spec.task)
         predictions, unscored = Predictions.empty(task.truth(corpus)), Predictions.empty(task.truth(corpus))
-        is_kept = task.kept_authors(corpus)
         if task.targets(corpus).has_classes:
             predictions.decisions[ids] = answers.read_decisions(table, corpus, corpus.labels[ids], self.column)
-            predictions.probabilities[ids] = answers.read_probabilities(table, corpus)
+            predictions.probabilities[ids] = answers.read_probabilities(table, corpus, ~predictions.is_scored[ids])
         else:
             predictions.decisions[ids] = answers.read_scores(table, corpus, predictions.labels[ids], self.column)
+        is_kept = task.kept_authors(corpus)
         predictions.decisions[~is_kept], predictions.probabilities[~is_kept] = unscored.decisions[~is_kept], np.nan
+        refusals = _guess_for_refusals(predictions, task.baseline(corpus, inputs.split))
         has_probability = ~np.isnan(predictions.probabilities)
         predictions.likeliest[has_probability] = predictions.probabilities[has_probability] > 0.5
-        return predictions
+        return predictions, refusals
+
+
+def _guess_for_refusals(predictions: Predictions, baseline: Predictions) -> int:
+    is_refused = baseline.is_scored & ~predictions.is_scored
+    needs_probability = is_refused & ~np.isnan(predictions.probabilities).all(axis=0)
+    predictions.decisions[is_refused] = baseline.decisions[is_refused]
+    predictions.probabilities[needs_probability] = baseline.probabilities[needs_probability]
+    return int(is_refused.any(axis=1).sum())
 
 
 def _answered_export(table: Table, inputs: Inputs) -> Export:

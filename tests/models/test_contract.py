@@ -10,7 +10,7 @@ import pytest
 import mbtibench
 from mbtibench import UserError
 from mbtibench.core.traits import type_indices
-from mbtibench.spec.groups import options
+from mbtibench.spec.groups import local_models
 from tests.support import rows_of
 
 QUICK = {
@@ -34,7 +34,7 @@ def probabilities(answers):
 
 
 @pytest.mark.parametrize("task", ["axes", "types"])
-@pytest.mark.parametrize("name", options("model"))
+@pytest.mark.parametrize("name", local_models())
 def test_a_saved_model_repeats_its_predictions_and_holds_no_post(planted, tmp_path, name, task):
     small = planted.subset(np.arange(60))
     assert len(set(type_indices(small.labels))) < 16  # so that some types are missing from training
@@ -50,7 +50,7 @@ def test_a_saved_model_repeats_its_predictions_and_holds_no_post(planted, tmp_pa
     assert not [path for path in files if path.suffix in (".pkl", ".pickle", ".joblib", ".pt", ".ckpt", ".bin")]
 
 
-@pytest.mark.parametrize("name", [name for name in options("model") if name not in NETWORKS])
+@pytest.mark.parametrize("name", [name for name in local_models() if name not in NETWORKS])
 def test_a_model_learns_repeats_itself_and_never_sees_test_labels(planted, tmp_path, name):
     result = run(planted, name)
     lead = result.metrics["mean/macro_f1"] - result.metrics["baseline/mean/macro_f1"]
@@ -69,7 +69,7 @@ def test_a_model_learns_repeats_itself_and_never_sees_test_labels(planted, tmp_p
     np.testing.assert_array_equal(again.predictions.decisions, result.predictions.decisions)
 
 
-@pytest.mark.parametrize("name", [name for name in options("model") if name not in NETWORKS])
+@pytest.mark.parametrize("name", [name for name in local_models() if name not in NETWORKS])
 @pytest.mark.parametrize("task", ["axes", "types"])
 def test_one_type_and_a_handful_of_authors_is_no_crash(name, task):
     corpus = mbtibench.from_texts([f"cat dog bird w{i} w{i + 1}" for i in range(6)], ["INFP"] * 6)
@@ -77,7 +77,7 @@ def test_one_type_and_a_handful_of_authors_is_no_crash(name, task):
 
 
 @pytest.mark.parametrize("features", ["svd", "embeddings", "length"])
-@pytest.mark.parametrize("name", [name for name in options("model") if name not in NETWORKS])
+@pytest.mark.parametrize("name", [name for name in local_models() if name not in NETWORKS])
 def test_dense_features_work_with_every_model_that_reads_a_matrix(planted, tmp_path, name, features):
     if features == "embeddings" and not importlib.util.find_spec("torch"):
         pytest.skip("needs the neural extra")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mbtibench
-from mbtibench.spec.groups import options
+from mbtibench.spec.groups import local_models
 from mbtibench.studies import write_report
 from tests.support import rows_of, write_csv
 
@@ -26,7 +26,7 @@ def with_a_secret(planted):
     return mbtibench.from_texts([*posts, posts[7]], [*types, types[7]])
 
 
-@pytest.mark.parametrize("model", [*(name for name in options("model") if name != "bert"), "rbf"])
+@pytest.mark.parametrize("model", [*(name for name in local_models() if name != "bert"), "rbf"])
 def test_a_word_of_one_person_is_saved_as_a_hash_and_still_counts(planted, tmp_path, model):
     if model in ("cnn", "bilstm") and not find_spec("torch"):
         pytest.skip("needs the neural extra")

@@ -17,7 +17,7 @@ from mbtibench.report.tree_view import Node
 from mbtibench.runner.folds import make_split
 from mbtibench.runner.plan import spec_of
 from mbtibench.runner.workspace import Workspace
-from mbtibench.spec.groups import options
+from mbtibench.spec.groups import local_models
 from mbtibench.studies.essay.study import pole_statistics
 from mbtibench.studies.tree import depth_grid
 from mbtibench.studies.tree import study as tree_study
@@ -242,7 +242,7 @@ def test_pole_statistics_count_tokens_and_distinct_words():
 def test_leaderboard_plans_every_model_under_both_maskings(monkeypatch):
     monkeypatch.setattr("mbtibench.features.hub.NETWORK_LIBRARIES", ("json",))
     jobs = planned("leaderboard")
-    expected = [(model, mask) for model in set(options("model")) - {"chance"} for mask in ("published", "strict")]
+    expected = [(model, mask) for model in set(local_models()) - {"chance"} for mask in ("published", "strict")]
     assert sorted((job.model.name, job.text.mask) for job in jobs) == sorted(expected)
     assert {(job.protocol.validation_share, job.protocol.test_share) for job in jobs} == {(0.2, 0.2)}
 

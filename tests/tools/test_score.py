@@ -119,3 +119,27 @@ def test_an_export_that_fails_leaves_no_file(cli, monkeypatch):
     monkeypatch.setattr("mbtibench.tools.export.spreadsheet_cell", fill_the_disk)
     assert "No space" in cli("export", "posts.csv", "out.csv", status=2)
     assert [path.name for path in Path().iterdir()] == ["posts.csv"]
+
+
+def test_a_refusal_is_counted_and_gets_the_baselines_guess(score):
+    rest = 239 * ["", "I cannot say.", "INXP"]
+    refused = score({"type": ["I think INFP.", *rest[:239]], "p_E": [0.2, *[""] * 239]})
+    assert refused["refusals"] == 239 and score({"type": GUESSES})["refusals"] == 0
+    assert refused["mean/accuracy"] == pytest.approx(refused["baseline/mean/accuracy"], abs=1 / 240)
+    assert refused["IE/auc"] == pytest.approx(refused["baseline/IE/auc"], abs=0.02)
+    assert score(letters(GUESSES) | {"TF": ["sorry", *letters(GUESSES)["TF"][1:]]})["refusals"] == 1
+    with pytest.raises(UserError, match="row 2: 'sorry' is not an MBTI type"):
+        score({"type": ["sorry"] * 240})
+
+
+def test_rows_of_training_authors_are_passed_over_and_a_refused_score_is_the_training_mean(planted, tmp_path):
+    values = np.random.default_rng(0).normal(size=60).round(3)
+    rows = [(value, "|||".join(posts)) for value, (_, posts) in zip(values, rows_of(planted), strict=False)]
+    job = spec_of(data={"path": write_csv(tmp_path / "a.csv", [("openness", "posts"), *rows])}, task="scores")
+    answers = [(author, 1 if author % 2 else "refused") for author in range(60)]
+    record = score_file(job, write_csv(tmp_path / "b.csv", [("id", "openness"), *answers]))
+    is_tested, is_odd = record.predictions.folds >= 0, np.arange(60) % 2 == 1
+    expected = np.where(is_tested, np.where(is_odd, 1, values[~is_tested].mean()), np.nan)
+    np.testing.assert_allclose(record.predictions.decisions[:, 0], expected)
+    assert record.metrics["refusals"] == (is_tested & ~is_odd).sum()
+    assert "b: 36 rows are not of test authors, and were passed over" in record.notes
