@@ -7,6 +7,7 @@ SECTIONS = {  # a module's name, and the libraries that it needs beyond NumPy, A
     "study": ("matplotlib", "xgboost"),
     "nested": (),
     "fusion_speed": (),
+    "peers": ("flaml", "lightgbm", "xgboost", "fasttext"),
     "intervals": (),
     "neural": ("torch", "pytorch_lightning", "transformers"),
     "startup": ("hydra", "mlflow", "xgboost"),

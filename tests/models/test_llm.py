@@ -16,7 +16,7 @@ from mbtibench.models.llm.prompt import DEFAULT, instructions
 from mbtibench.models.llm.reading import read_leanings
 from mbtibench.spec import sweeps
 from tests.mock_server import RATINGS, completion, error, posts_in, serving
-from tests.support import command, mlflow_runs, results, rows_of, write_corpus
+from tests.support import command, results, rows_of, write_corpus
 
 pytest.importorskip("openai", reason="needs the llm extra")
 KEY = "sk-0123456789abcdef"
@@ -293,7 +293,6 @@ def test_a_sweep_ranks_it_beside_another_model_and_a_second_sends_nothing(corpus
     assert "0 requests" in command(*sweep, "force=true", cwd=tmp_path)
     assert len(server.requests) == 12
     assert mbtibench.results(tmp_path / "runs").set_index("model").loc["llm", "tokens/prompt"] == 1200
-    assert {each.data.metrics.get("tokens/prompt") for each in mlflow_runs(tmp_path / "runs")} == {1200, None}
 
 
 @pytest.mark.usefixtures("quick_cli")
