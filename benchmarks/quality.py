@@ -14,7 +14,6 @@ from mbtibench.evaluation.splits import deal
 from mbtibench.report.terminal import percent
 
 SET_ASIDE_SEED = 2027  # of the fifth that played no part in choosing any default
-SEEDS = range(3)  # defaults were chosen on seeds from 100
 
 
 def set_aside(corpus: Corpus, folder: Path) -> dict[str, Path]:
@@ -24,7 +23,7 @@ def set_aside(corpus: Corpus, folder: Path) -> dict[str, Path]:
     return {"split_file": folder / "split.csv"}
 
 
-def show(corpus: Corpus, seeds: range, **settings: Any) -> None:
+def show(corpus: Corpus, seeds: list[int], **settings: Any) -> None:
     [entry] = mbtibench.rank([mbtibench.run(corpus, seed=seed, **settings) for seed in seeds])[0].entries
     headline = entry.task.with_interval(entry.headline, entry.intervals["mean/macro_f1"])
     others = [
@@ -42,13 +41,14 @@ def main() -> None:
     parser.add_argument("--mask", default="published")
     parser.add_argument("--protocol", default="kfold")
     parser.add_argument("--set-aside", action="store_true", help="train on four fifths, and score the other one")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="defaults were chosen on 100 and up")
     options = parser.parse_args()
     features = {"embeddings": True, "encoder": options.encoder} if options.encoder else options.features
     corpus = mbtibench.load(options.file)
     table.header(["model", "macro-F1 [95%]", "majority", "accuracy", "likeliest acc.", "ECE", "seconds a seed"])
     with tempfile.TemporaryDirectory() as folder:
         protocol, seeds = (
-            (set_aside(corpus, Path(folder)), range(1)) if options.set_aside else (options.protocol, SEEDS)
+            (set_aside(corpus, Path(folder)), [0]) if options.set_aside else (options.protocol, options.seeds)
         )
         for model in options.models:
             show(corpus, seeds, model=model, features=features, text={"mask": options.mask}, protocol=protocol)

@@ -1,5 +1,6 @@
 """CART and random forests. scikit-learn or cuML grows them; they are kept as arrays, and predict on any machine."""
 
+import copy
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -194,8 +195,18 @@ class Forest(TreeEnsemble):
         rows = np.flatnonzero((copies[people] == 1) & self._out_of_bag.any(axis=1).all(axis=0))
         if len(rows) < len(y) / 2:
             return None
-        [output] = self.predict_at_depths(to_host(x)[rows], [None], self._out_of_bag[:, :, rows])
-        return HeldOut(output, y[rows])
+        return HeldOut(self._out_of_bag_output(to_host(x)[rows], self._out_of_bag[:, :, rows]), y[rows])
+
+    def _out_of_bag_output(self, x: Array, voters: np.ndarray) -> np.ndarray:
+        """A third of the trees is noisier than all, so its votes are drawn in to the whole forest's spread."""
+        squared = copy.copy(self)
+        squared.shares_ = self.shares_.astype(np.float64) ** 2
+        [output], [mean_square] = (forest.predict_at_depths(x, [None], voters) for forest in (self, squared))
+        votes = voters.sum(axis=1).T[:, :, None]
+        extra_noise = (mean_square - output**2) * (1 - votes / self.trees) / np.maximum(votes - 1, 1)
+        centre, variance = output.mean(axis=0), output.var(axis=0).sum(axis=1) + 1e-30
+        kept_variance = np.clip(1 - extra_noise.mean(axis=0).sum(axis=1) / variance, 1 / np.e, 1)
+        return centre + np.sqrt(kept_variance)[:, None] * (output - centre)
 
     def forest_settings(self) -> dict[str, Any]:
         return {"n_estimators": self.trees, "bootstrap": True, "max_features": self.features_per_split}

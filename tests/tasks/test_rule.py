@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.calibration import calibration_curve
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -128,7 +129,17 @@ def test_out_of_bag_scores_are_scikit_learns_and_leave_out_duplicates(planted):
     context, forest = Context(2, groups=np.maximum(np.arange(len(y)), 2)), new_model("forest", trees=40)
     forest.fit(x, y, context)
     peer = RandomForestClassifier(40, min_samples_leaf=5, oob_score=True, random_state=0).fit(x.toarray(), y[:, 0])
-    np.testing.assert_allclose(forest.held_out(x, y, context).output[:, 0], peer.oob_decision_function_[3:], atol=1e-6)
+    ours, theirs = forest.held_out(x, y, context).output[:, 0, 1], peer.oob_decision_function_[3:, 1]
+    assert np.corrcoef(ours, theirs)[0, 1] == pytest.approx(1) and ours.mean() == pytest.approx(theirs.mean())
+
+
+def test_out_of_bag_scores_have_the_spread_that_new_authors_get():
+    random = np.random.default_rng(0)
+    x, y = sparse.csr_matrix(random.random((2000, 30), dtype=np.float32)), random.integers(2, size=(1000, 1))
+    forest = new_model("forest", trees=30)
+    forest.fit(x[:1000], y, Context(2))
+    held_out = forest.held_out(x[:1000], y, Context(2)).output
+    assert held_out[:, 0, 1].std() == pytest.approx(forest.predict_proba(x[1000:])[:, 0, 1].std(), rel=0.12)
 
 
 def test_the_calibration_error_is_scikit_learns_and_ignores_the_order_of_ties():
