@@ -29,13 +29,13 @@ def across_corpora(boards: Sequence[Board]) -> Table | None:
         for name, measure, board in zip(names, measures, leading, strict=True)
     ]
     opening = "Each model on each corpus, as the mean over its traits with a 95 % interval."
-    caption = " ".join([opening, cells.MARKS_LEGEND, *settings, *_notes_on_settings(row_of)])
+    caption = " ".join([opening, cells.MARKS_LEGEND, *settings, *notes_on_settings(row_of)])
     return Table("scores", caption, ["model", *titles], rows, stands_alone=True)
 
 
 def _model_cells(entries: Sequence[Entry], row_of: dict[Entry, str]) -> Column:
     measure = usual_measure(entries)
-    mark_of = marks(entries, measure)
+    mark_of = marks(entries, measure.mean)
     return {row_of[entry]: cells.with_interval(entry, measure.mean, mark_of[entry]) for entry in entries}
 
 
@@ -61,7 +61,8 @@ def _row_names(by_board: Sequence[Sequence[Entry]]) -> dict[Entry, str]:
     return found
 
 
-def _notes_on_settings(row_of: dict[Entry, str]) -> list[str]:
+def notes_on_settings(row_of: dict[Entry, str]) -> list[str]:
+    """Sentences on the rows whose settings were chosen, or are not the same in every column."""
     chosen, varied = [], []
     for row in group_by(row_of, row_of.__getitem__):
         if any(entry.is_chosen for entry in row):

@@ -1,9 +1,11 @@
 """What a report is made of. Every string in these is plain text: each output format escapes it in its own way."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Self
 
+from mbtibench.core.display import printable
 from mbtibench.records.record import Record
 
 if TYPE_CHECKING:
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 WITH_INTERVAL = " [95%]"  # ends the title of a column whose scores have intervals
 Mark = Literal["", "best", "tied"]
 MARK_SIGNS = {"": "", "best": "*", "tied": "†"}
+_FIGURES = re.compile(r"[-+=\d.,\[\]()/ %]*")
 
 
 class Score(str):
@@ -19,12 +22,13 @@ class Score(str):
 
     value: str
     interval: tuple[str, str] | None
+    brackets: str
     mark: Mark
 
     def __new__(cls, value: str, interval: tuple[str, str] | None = None, mark: Mark = "") -> Self:
-        brackets = f" [{interval[0]}, {interval[1]}]" if interval else ""
-        cell = super().__new__(cls, value + MARK_SIGNS[mark] + brackets)
-        cell.value, cell.interval, cell.mark = value, interval, mark
+        brackets = f"[{interval[0]}, {interval[1]}]" if interval else ""
+        cell = super().__new__(cls, f"{value}{MARK_SIGNS[mark]} {brackets}".rstrip())
+        cell.value, cell.interval, cell.brackets, cell.mark = value, interval, brackets, mark
         return cell
 
 
@@ -51,6 +55,18 @@ class Table(Exhibit):
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     folded: bool = False  # shown on a click
+    fits_one_column: bool = False  # of a paper
+    is_synthetic: bool = False
+
+    @property
+    def numeric_columns(self) -> list[bool]:
+        """Whether each column holds figures alone."""
+        indices = range(len(self.columns))
+        return [all(_FIGURES.fullmatch(as_score(row[index]).value) for row in self.rows) for index in indices]
+
+    def has_intervals(self, column: int) -> bool:
+        """Whether any score in a column has one."""
+        return any(as_score(row[column]).interval for row in self.rows)
 
     def without_empty_columns(self) -> "Table":
         """Such as those of a score that none of its runs has."""
@@ -67,13 +83,20 @@ class Picture(Exhibit):
 
 
 @dataclass(eq=False)
+class Passage(Exhibit):
+    """A paragraph for the user's own paper. Shown in the page, and written as Markdown and LaTeX."""
+
+    text: str
+
+
+@dataclass(eq=False)
 class Caveat:
     """A paragraph that stands out."""
 
     text: str
 
 
-Block = str | Caveat | Table | Picture  # a string is a paragraph
+Block = str | Caveat | Table | Picture | Passage  # a string is a paragraph
 
 
 @dataclass(eq=False)
@@ -83,6 +106,11 @@ class Section:
     name: str  # the start of its files' names
     title: str
     blocks: list[Block] = field(default_factory=list)
+
+
+def one_line(text: str) -> str:
+    """Without line breaks or control characters."""
+    return " ".join(printable(text).split())
 
 
 def listed(names: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from mbtibench.core.display import printable
+from mbtibench.report.blocks import one_line
 
 WIDTH = 3.4  # inches: one column of a journal. Across a phone, its smallest type is then 10 pixels
 SMALL = 7  # points: the smallest type
@@ -56,7 +56,7 @@ def render(figure: Figure, kind: str) -> bytes:
 
 def short(text: object, length: int = 28) -> str:
     """A user's word or name, on one line and cut to fit a figure."""
-    line = " ".join(printable(text).replace("\ufffe", "").replace("\uffff", "").split())  # XML forbids these two
+    line = one_line(str(text).replace("\ufffe", "").replace("\uffff", ""))  # XML forbids these two
     return line if len(line) <= length else line[: length - 1] + "…"
 
 

@@ -12,12 +12,14 @@ from mbtibench.core.errors import UserError
 from mbtibench.core.files import draft_folder
 from mbtibench.records import report_folder, store
 from mbtibench.records import studies as study_records
-from mbtibench.report import exports
-from mbtibench.report.blocks import Block, Caveat, Picture, Section, Table
+from mbtibench.report import exports, latex
+from mbtibench.report.blocks import Block, Caveat, Exhibit, Passage, Picture, Section, Table, as_score
 from mbtibench.report.canvas import render, style
-from mbtibench.report.sections import StudySection, all_sections
+from mbtibench.report.sections import ACROSS, PAPER, StudySection, all_sections
 
-PIXELS_PER_INCH = 120
+PIXELS_PER_INCH = 140
+FORMAT_NAMES = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX", "svg": "SVG", "png": "PNG"}
+_KINDS = {Table: "Table", Picture: "Figure", Passage: "Paragraph"}
 
 
 def write_report(output_dir: Path, study_section: StudySection) -> Path:
@@ -37,29 +39,50 @@ def write_sections(sections: list[Section], folder: Path) -> str:
     """Write the tables and figures into a folder, and return the page."""
     numbers: Counter[str] = Counter()
     shown = [(section, [_write(block, section, folder, numbers) for block in section.blocks]) for section in sections]
+    for_a_paper = [section for section in sections if section.name in (ACROSS, PAPER)]
+    if files := [_file_name(b, section) for section in for_a_paper for b in section.blocks if isinstance(b, Exhibit)]:
+        (folder / f"{PAPER}.tex").write_text(latex.document(files), encoding="utf-8")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
-        finalize=lambda value: printable(value).replace(" %", "\u00a0%") if type(value) is str else value,
+        finalize=lambda value: printable(value).replace(" %", "\u00a0%") if _is_plain_text(value) else value,
     )
-    return environment.get_template("page.html.j2").render(sections=shown)
+    template = environment.get_template("page.html.j2")
+    return template.render(sections=shown, folder=report_folder.FOLDER, format_names=FORMAT_NAMES, as_score=as_score)
+
+
+def _is_plain_text(value: object) -> bool:
+    """A macro's output is markup already."""
+    return isinstance(value, str) and not hasattr(value, "__html__")
 
 
 def _write(block: Block, section: Section, folder: Path, numbers: Counter[str]) -> dict[str, Any]:
     """What the template needs to show a block."""
-    if not isinstance(block, Table | Picture):
-        return {"kind": "caveat", "text": block.text} if isinstance(block, Caveat) else {"kind": "text", "text": block}
-    kind, file = "Table" if isinstance(block, Table) else "Figure", f"{section.name}-{block.name}"
+    if isinstance(block, str):
+        return {"kind": "text", "text": block}
+    if isinstance(block, Caveat):
+        return {"kind": "caveat", "text": block.text}
+    kind, file = _KINDS[type(block)], _file_name(block, section)
     numbers[kind] += 1
     item = {"kind": kind, "number": numbers[kind], "file": file, "block": block}
-    if isinstance(block, Table):
-        for suffix, export in exports.FORMATS.items():
-            (folder / f"{file}.{suffix}").write_text(export(block), encoding="utf-8")
-        return item | {"numeric": exports.numeric_columns(block)}
-    svg = render(block.figure, "svg")
-    block.figure.set_layout_engine(None)  # the layout is half the work, and it is done
-    (folder / f"{file}.svg").write_bytes(svg)
-    (folder / f"{file}.png").write_bytes(render(block.figure, "png"))
-    return item | {"svg": base64.b64encode(svg).decode(), "width": round(PIXELS_PER_INCH * block.figure.get_figwidth())}
+    if isinstance(block, Picture):
+        contents = _rendered(block)
+        item["svg"] = base64.b64encode(contents["svg"]).decode()
+        item["width"] = round(PIXELS_PER_INCH * block.figure.get_figwidth())
+    else:
+        contents = {suffix: text.encode() for suffix, text in exports.files_of(block).items()}
+    for suffix, content in contents.items():
+        (folder / f"{file}.{suffix}").write_bytes(content)
+    return item | {"suffixes": list(contents)}
+
+
+def _file_name(block: Exhibit, section: Section) -> str:
+    return f"{section.name}-{block.name}"
+
+
+def _rendered(picture: Picture) -> dict[str, bytes]:
+    svg = render(picture.figure, "svg")
+    picture.figure.set_layout_engine(None)  # the layout is half the work, and it is done
+    return {"svg": svg, "png": render(picture.figure, "png")}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mbtibench.evaluation import statistics
 from mbtibench.report.blocks import Mark
 from mbtibench.report.board import Board, Entry, group_by
-from mbtibench.report.measures import Measure
+from mbtibench.report.measures import measure_of
 from mbtibench.report.naming import has_earlier_mask, overstatements
 
 _MASKS = ("strict", "published", "none", "unknown")  # the last is that of outside predictions with no fingerprint
@@ -32,14 +32,14 @@ def leading_boards(boards: Sequence[Board]) -> list[Board]:
     return [first for first, *_ in alike]
 
 
-def marks(entries: Sequence[Entry], measure: Measure) -> dict[Entry, Mark]:
-    """For entries of one board: the best on a measure's mean, and those that a paired test cannot tell from it."""
+def marks(entries: Sequence[Entry], metric: str) -> dict[Entry, Mark]:
+    """For entries of one board: the best on a metric, and those that a paired test cannot tell from it."""
     found: dict[Entry, Mark] = dict.fromkeys(entries, "")
-    scores = {entry: score for entry in entries if (score := entry.score(measure.mean)) is not None}
-    if len(scores) < 2 or not all(measure.mean in entry.resamples for entry in scores):
+    scores = {entry: score for entry in entries if (score := entry.score(metric)) is not None}
+    if len(scores) < 2 or not all(metric in entry.resamples for entry in scores):
         return found
-    merits = [measure.merit(score) for score in scores.values()]
-    p_values = statistics.paired_p_values(merits, [entry.resamples[measure.mean] for entry in scores])
+    merits = [measure_of(entry.task, metric).merit(score) for entry, score in scores.items()]
+    p_values = statistics.paired_p_values(merits, [entry.resamples[metric] for entry in scores])
     for entry, merit, place in zip(scores, merits, statistics.ranks(merits, p_values), strict=True):
         if place == 1:
             found[entry] = "best" if merit == max(merits) else "tied"

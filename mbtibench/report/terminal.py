@@ -59,7 +59,7 @@ def show_runs(runs: Sequence[Record]) -> None:
         print("\n" + textwrap.fill(" ".join([*legends, LEGEND]), 100))
     if across := across_corpora(boards):
         show_table("Across corpora", across.columns, across.rows)
-        print("\n" + textwrap.fill(printable(across.caption), 100))
+        print("\n" + textwrap.fill(printable(f"{across.caption} Here, a star stands for bold."), 100))
     show_failures(runs)
 
 

@@ -35,7 +35,7 @@ def test_each_corpus_has_its_own_metric_direction_and_baselines(planted, regress
     classifiers = [mbtibench.run(planted, model=name) for name in ("majority", "linear", "logistic")]
     assert across_corpora(rank(classifiers)) is None
     cells = cells_of([*classifiers, *regressions])
-    assert list(cells) == ["linear", "logistic", "majority", "majority baseline", "chance", "training mean"]
+    assert list(cells) == ["linear", "logistic", "majority", "training mean", "majority baseline", "chance"]
     assert (cells["linear"][SCORES].value, cells["linear"][SCORES].mark) == (f"{regressions[1].headline:.3f}", "best")
     assert {cells[name][CLASSES].mark for name in ("linear", "logistic")} == {"best", "tied"}
     assert [cell.mark for cell in cells["majority"].values()] == ["", ""]

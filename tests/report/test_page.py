@@ -1,7 +1,9 @@
+import base64
 import json
 import re
 import shutil
 from dataclasses import replace
+from html import unescape
 from xml.etree import ElementTree
 
 import numpy as np
@@ -25,6 +27,7 @@ from mbtibench.report.tree_view import tree_facts, view_tree
 from mbtibench.runner.plan import spec_of
 from mbtibench.studies import published, write_report
 from mbtibench.tasks import task_of
+from tests.report.compiling import faults_in_latex, needs_latex
 from tests.report.reading import rows, texts_of, words_on
 from tests.support import failure, matrix_of, new_model, rows_of, score_file, write_corpus, write_csv
 
@@ -67,7 +70,7 @@ def test_users_text_stays_text_in_every_file(hostile):
     assert set(CATEGORIES) <= set(texts_of((hostile / "report" / "board1-words.svg").read_bytes()))
     assert {"'=1+1", *CATEGORIES[1:]} == {row["feature"] for row in rows(hostile, "board1-words")}
     latex = "".join(path.read_text(encoding="utf-8") for path in hostile.glob("report/*.tex"))
-    assert r"\textbackslash{}input\{a\}" in latex and not re.search(r"\\input|\\nope|[^\\]\$", latex)
+    assert r"\textbackslash{}input\{a\}" in latex and not re.search(r"\\input\{a|\\nope|[^\\]\$", latex)
     assert not any(re.search(r"(?<!\\)<", path.read_text(encoding="utf-8")) for path in hostile.glob("report/*.md"))
     for path in hostile.rglob("*.svg"):
         assert not ElementTree.parse(path).findall(".//{*}script")
@@ -98,13 +101,20 @@ def test_page_in_a_browser(hostile, tmp_path):
         assert 0 <= page.locator("#failures").bounding_box()["y"] < 800
         page.set_viewport_size({"width": 390, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        for source, shown_width in page.evaluate("[...document.images].map(image => [image.src, image.width])"):
+            svg = base64.b64decode(source.partition(",")[2]).decode()
+            pixels_per_point = shown_width / float(re.search(r'width="([\d.]+)pt"', svg)[1])
+            assert min(map(float, re.findall(r"font(?:-size)?: [^;]*?([\d.]+)px", svg))) * pixels_per_point >= 10
         browser.close()
     assert events == []
 
 
 def test_every_table_and_figure_is_a_file_in_each_format(hostile):
     names = {s: {path.stem for path in hostile.glob(f"report/*.{s}")} for s in ("csv", "md", "tex", "svg", "png")}
-    assert names["csv"] == names["md"] == names["tex"] and names["svg"] == names["png"]
+    assert names["csv"] == names["md"] - {"paper-methods"} == names["tex"] - {"paper-methods", "paper"}
+    assert names["svg"] == names["png"]
+    linked = re.findall(r'<a href="report/([^"]+)" download>', (hostile / "report.html").read_text(encoding="utf-8"))
+    assert sorted([*linked, "paper.tex"]) == sorted(path.name for path in hostile.glob("report/*"))
     assert words_on(hostile / "report.html").count("Table ") == len(names["csv"]) > 0
     assert all(path.read_bytes().startswith(b"\x89PNG") for path in hostile.glob("report/*.png"))
 
@@ -119,6 +129,22 @@ def test_ranking_shows_each_score_beside_its_baseline(hostile):
         assert (row["model"], row["accuracy"]) == (name, f"{100 * metrics[f'{prefix}/mean/accuracy']:.1f}")
 
 
+@needs_latex
+def test_any_text_compiles_and_stays_on_the_page(hostile, tmp_path):
+    assert faults_in_latex(hostile / "report", tmp_path) == []
+
+
+def test_every_caption_stands_alone(hostile):
+    page = (hostile / "report.html").read_text(encoding="utf-8").replace("\xa0", " ")
+    captions = re.findall(r'<b>(?:Table|Figure) \d+\.</b>([^<]*)<span class="downloads"><span class="file">(\w+)', page)
+    assert len(captions) == len([*hostile.glob("report/*.csv"), *hostile.glob("report/*.svg")])
+    for caption, section in captions:
+        if section != "failures":
+            assert FILE_NAME in unescape(caption) and "80 posts" in caption
+        if section not in ("failures", "corpus1"):
+            assert "masking strict; one split with 32 posts held out for testing" in caption
+
+
 def test_exports_escape_cells():
     table = Table("t", "50% of\nall", ("a|b", "n"), [("@SUM(A1)", "-1.5"), ("[x](y)\n*z*", "2")])
     assert exports.as_csv(table) == "a|b,n\n'@SUM(A1),-1.5\n[x](y) *z*,2\n"
@@ -128,7 +154,7 @@ def test_exports_escape_cells():
         "| @SUM(A1) | -1.5 |",
         r"| \[x\](y) \*z\* | 2 |",
     ]
-    latex = exports.as_latex(table)
+    latex = exports.files_of(table)["tex"]
     assert r"\caption{50\% of all}" in latex and r"{[}x{]}(y) {*}z{*} & 2 \\" in latex and "{tabular}{lr}" in latex
 
 

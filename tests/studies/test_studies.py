@@ -1,4 +1,3 @@
-import csv
 import json
 from dataclasses import replace
 
@@ -21,6 +20,8 @@ from mbtibench.spec.groups import options
 from mbtibench.studies.essay.study import pole_statistics
 from mbtibench.studies.tree import depth_grid
 from mbtibench.studies.tree import study as tree_study
+from tests.report.compiling import faults_in_latex, needs_latex
+from tests.report.reading import rows as table
 from tests.support import command, rows_of, tokens_of, write_csv
 
 DATA = {"authors": 120, "posts": 5, "signal": 0.8, "seed": 2}
@@ -30,11 +31,6 @@ SMALL_TREES = {"models": ["tree", "linear"], "features": 150, "feature_counts": 
 def planned(name, experiment=None, **settings):
     spec = spec_of(experiment={"name": name, **(experiment or {})}, **({"data": DATA} | settings))
     return [job.spec for job in studies.jobs_of(spec, Workspace())]
-
-
-def table(folder, name):
-    with (folder / "report" / f"{name}.csv").open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def record(folder):
@@ -169,8 +165,13 @@ def test_tree_study_sets_its_two_best_depths_side_by_side(tree_folder):
 
 
 def test_exported_files_say_that_the_data_is_synthetic(tree_folder):
-    paths = [path for suffix in ("svg", "md", "tex") for path in tree_folder.glob(f"report/*.{suffix}")]
+    paths = [path for suffix in ("svg", "md", "tex", "csv") for path in tree_folder.glob(f"report/*-*.{suffix}")]
     assert paths and all("synthetic" in path.read_text(encoding="utf-8").lower() for path in paths)
+
+
+@needs_latex
+def test_the_tree_studys_long_and_wide_tables_fit_their_pages(tree_folder, tmp_path):
+    assert faults_in_latex(tree_folder / "report", tmp_path) == []
 
 
 def test_claims_follow_the_scores(tree_folder):
@@ -253,4 +254,4 @@ def test_leaderboard_from_the_command_line(tmp_path):
     assert "report.html" in output
     assert [row["masking"] for row in rows if row["model"] == "logistic"] == ["published", "strict"]
     best = next(row for row in rows if row["model"] == "TAE (published)")
-    assert best["mean [95%]"] == "72.1" and "not comparable" in best["data"]
+    assert best["mean"] == "72.1" and "not comparable" in best["data"]

@@ -3,29 +3,33 @@
 from collections.abc import Callable, Sequence
 
 from mbtibench.records.record import Record
+from mbtibench.records.report_folder import FOLDER
 from mbtibench.records.studies import StudyRecord
 from mbtibench.report import naming
 from mbtibench.report.across import across_corpora
 from mbtibench.report.blocks import Block, Caveat, Exhibit, Picture, Section, Table
-from mbtibench.report.board import rank
+from mbtibench.report.board import Board, rank
 from mbtibench.report.canvas import mark_as_synthetic
-from mbtibench.report.sections import boards, corpus, finding, inspection
-from mbtibench.report.standing import precedence
+from mbtibench.report.sections import boards, corpus, finding, inspection, paper
+from mbtibench.report.standing import leading_boards, precedence
 
+ACROSS, PAPER = "corpora", "paper"  # the sections that a paper takes in
 StudySection = Callable[[StudyRecord, Sequence[Record]], Section | None]  # from a study's record and its runs
 
 
 def all_sections(
     runs: Sequence[Record], studies: Sequence[StudyRecord], study_section: StudySection, damaged: Sequence[str]
 ) -> list[Section]:
-    """The finding, the table across corpora, the studies, the boards, the corpora and the failures."""
+    """The finding, what a paper needs, the studies, the boards, the corpora and the failures."""
     ranked = sorted(rank(runs), key=precedence)
     done = {run.identity: run for run in runs if run.status == "ok"}
     sections = [finding.section(ranked)]
     if ranked:
         _make_stand_alone(sections[0].blocks, ranked[0].runs)
     if across := across_corpora(ranked):
-        sections.append(Section("corpora", "Across corpora", [across]))
+        sections.append(Section(ACROSS, "Across corpora", [across]))
+    if leading := leading_boards(ranked):
+        sections.append(_for_a_paper(leading))
 
     def add(kind: str, title: str, blocks: list[Block], shown: Sequence[Record]) -> None:
         _make_stand_alone(blocks, shown)
@@ -54,6 +58,15 @@ def all_sections(
     return sections
 
 
+def _for_a_paper(leading: Sequence[Board]) -> Section:
+    found: list[Block] = [f"To compile these into a PDF, run pdflatex {PAPER}.tex in the folder {FOLDER}."]
+    for number, board in enumerate(leading, 1):
+        blocks = paper.blocks(board, number)
+        _make_stand_alone(blocks, board.runs)
+        found += blocks
+    return Section(PAPER, "For a paper", found)
+
+
 def _failures(failed: Sequence[Record], damaged: Sequence[str]) -> Section:
     rows = [(run.model_name, run.task_name, str(run.config.get("seed", "")), run.error or "") for run in failed]
     tables = [Table("runs", "Runs that failed.", ("model", "task", "seed", "reason"), rows)] if rows else []
@@ -67,3 +80,5 @@ def _make_stand_alone(blocks: Sequence[Block], runs: Sequence[Record]) -> None:
             block.caption += f" Data: {naming.setting(block.runs or runs)}."
         if isinstance(block, Picture) and runs[0].data["synthetic"]:
             mark_as_synthetic(block.figure)
+        if isinstance(block, Table):
+            block.is_synthetic = runs[0].data["synthetic"]
