@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mbtibench.report import cells, naming
+from mbtibench.report import cells, naming, phrases
 from mbtibench.report.blocks import WITH_INTERVAL, Table, listed
 from mbtibench.report.board import Board, Entry, group_by
 from mbtibench.report.standards import usual_measure
@@ -25,7 +25,7 @@ def across_corpora(boards: Sequence[Board]) -> Table | None:
     names, measures = _column_names(leading), [usual_measure(entries) for entries in by_board]
     titles = [f"{name}: {measure.title}{WITH_INTERVAL}" for name, measure in zip(names, measures, strict=True)]
     settings = [
-        f"{name}: {measure.axis_title}; {naming.setting(board.runs, with_name=False)}."
+        f"{name}: {measure.axis_title}; {phrases.setting(board.runs, with_name=False)}."
         for name, measure, board in zip(names, measures, leading, strict=True)
     ]
     opening = "Each model on each corpus, as the mean over its traits with a 95 % interval."
@@ -74,5 +74,5 @@ def notes_on_settings(row_of: dict[Entry, str]) -> list[str]:
 
 
 def _column_names(boards: Sequence[Board]) -> list[str]:
-    names = [naming.corpus_name(board.run) for board in boards]
+    names = [phrases.corpus_name(board.run) for board in boards]
     return [name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]

@@ -64,9 +64,10 @@ class Table(Exhibit):
         indices = range(len(self.columns))
         return [all(_FIGURES.fullmatch(as_score(row[index]).value) for row in self.rows) for index in indices]
 
-    def has_intervals(self, column: int) -> bool:
-        """Whether any score in a column has one."""
-        return any(as_score(row[column]).interval for row in self.rows)
+    @property
+    def interval_columns(self) -> list[bool]:
+        """Whether each column has a score with an interval."""
+        return [any(as_score(row[index]).interval for row in self.rows) for index in range(len(self.columns))]
 
     def without_empty_columns(self) -> "Table":
         """Such as those of a score that none of its runs has."""

@@ -40,7 +40,7 @@ def as_markdown(table: Table) -> str:
 def _csv_columns(table: Table, index: int) -> Iterator[list[str]]:
     title, scores = table.columns[index].removesuffix(WITH_INTERVAL), [as_score(row[index]) for row in table.rows]
     yield [title, *(score.value for score in scores)]
-    if table.has_intervals(index):
+    if any(score.interval for score in scores):
         for position, end in enumerate(("low", "high")):
             yield [f"{title} {end}", *(score.interval[position] if score.interval else "" for score in scores)]
     if any(score.mark for score in scores):

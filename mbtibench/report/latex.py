@@ -9,8 +9,8 @@ from mbtibench.report.blocks import Passage, Score, Table, one_line
 
 PACKAGES = r"\usepackage{booktabs,graphicx}"
 # Sizes are in characters of the tables' type. They keep that type legible; `_SHRINK_TO_FIT` takes up the rest.
-PAGE_WIDTH, GAP = 100, 2
-TEXT_WIDTH, NARROW_TEXT_WIDTH, TITLE_WIDTH = 28, 17, 10  # longer cells are wrapped
+PAGE_WIDTH, GAP = 110, 2
+TEXT_WIDTH, NARROW_TEXT_WIDTH, TITLE_WIDTH = 28, 17, 12  # longer cells are wrapped
 PAGE_LINES, CELL_LINES = 36, 20
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _DAGGER = r"\ensuremath{^\dagger}"
@@ -36,7 +36,7 @@ def as_table(table: Table) -> str:
     titles = [_wrapped(title, max(width, TITLE_WIDTH)) for title, width in zip(table.columns, widths, strict=True)]
     widths = [max([width, *map(len, title)]) + GAP for width, title in zip(widths, titles, strict=True)]
     # Flush left, a baseline's score stands under the other scores, and not under their intervals.
-    sides = ["r" if is_numeric and not table.has_intervals(i) else "l" for i, is_numeric in enumerate(numeric)]
+    sides = ["r" if numeric[i] and not ranged else "l" for i, ranged in enumerate(table.interval_columns)]
 
     def line(row: Row, columns: Sequence[int], anchor: str) -> str:
         return " & ".join(_stacked(row[index], sides[index], anchor) for index in columns) + r" \\"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from mbtibench.evaluation import statistics
 from mbtibench.records.record import Record
-from mbtibench.report import cells, naming
+from mbtibench.report import cells, naming, phrases
 from mbtibench.report.blocks import listed
 from mbtibench.report.board import Board, Entry, group_by, names
 from mbtibench.report.standards import usual_measure
@@ -35,7 +35,7 @@ def methods(board: Board) -> str:
 
 def _data(board: Board, labels: Labels) -> Iterator[str]:
     run = board.run
-    corpus = f"{naming.corpus_name(run)} ({run.data['authors']:,} {run.unit})"
+    corpus = f"{phrases.corpus_name(run)} ({run.data['authors']:,} {run.unit})"
     traits = listed([trait.name for trait in run.traits])
     forms = " or ".join(dict.fromkeys(entry.task.description for entry in labels))
     yield f"We evaluated {listed(list(labels.values()))} on {corpus}, predicting {traits} with {forms}."
@@ -44,7 +44,7 @@ def _data(board: Board, labels: Labels) -> Iterator[str]:
     if run.task.clearest < 1:
         yield f"On each trait, only the {run.task.clearest:.0%} with the clearest preference were kept."
     if board.notes:
-        yield f"On this data, {'; '.join(board.notes)}."
+        yield f"Notes on the data: {'; '.join(board.notes)}."
 
 
 def _masking(board: Board, labels: Labels) -> Iterator[str]:
@@ -53,9 +53,8 @@ def _masking(board: Board, labels: Labels) -> Iterator[str]:
 
 def _protocol(board: Board, labels: Labels) -> Iterator[str]:
     run = board.run
-    seeds = sorted({each.seed for entry in labels for each in entry.runs})
-    repeats = f"seed {seeds[0]}" if len(seeds) == 1 else f"averaged over the seeds {listed(list(map(str, seeds)))}"
-    yield f"Scores come from {naming.protocol(run)} ({repeats})."
+    runs = [each for entry in labels for each in entry.runs]
+    yield f"Scores come from {phrases.protocol(run)} ({phrases.seeds(runs)})."
     if reasons := naming.overstatements(run):
         yield f"They overstate what holds for new people, since {listed(reasons)}."
     elif run.data["duplicates"]:

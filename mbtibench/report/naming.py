@@ -1,10 +1,9 @@
-"""Words for runs. Titles and labels come from the parts of their identities in which they differ."""
+"""Titles for boards and labels for their entries, from the parts of their identities in which they differ."""
 
 import re
 from collections.abc import Collection, Sequence
 
 from mbtibench.core.files import digest
-from mbtibench.core.traits import AXES
 from mbtibench.records.identity import Part
 from mbtibench.records.record import Record
 from mbtibench.text.mask import MASK_VERSION
@@ -21,7 +20,7 @@ def titles(boards: Sequence[Rows]) -> list[str]:
     conditions = [run.identity_parts.split | run.identity_parts.data | {"ranked by": run.task.headline} for run in runs]
     for parts in (conditions, splits):
         found = _told_apart(found, parts, "; ")
-    return [_with_overstatements(title, overstatements(run)) for title, run in zip(found, runs, strict=True)]
+    return [with_overstatements(title, overstatements(run)) for title, run in zip(found, runs, strict=True)]
 
 
 def labels(runs: Sequence[Record], ignored: Collection[str] = ()) -> list[str]:
@@ -42,57 +41,6 @@ def labels(runs: Sequence[Record], ignored: Collection[str] = ()) -> list[str]:
 def data_name(run: Record) -> str:
     """The corpus's name, or a warning that it is synthetic."""
     return "SYNTHETIC data" if run.data["synthetic"] else run.data["name"]
-
-
-def corpus_name(run: Record) -> str:
-    """The corpus, as a sentence calls it."""
-    found = "synthetic data" if run.data["synthetic"] else run.data["name"]
-    return f"{found} with shuffled labels" if run.has_shuffled_labels else found
-
-
-def pole_name(trait: str, pole: str) -> str:
-    """A letter speaks for itself; "yes" needs its trait."""
-    return pole if any(trait == axis.name for axis in AXES) else f"{trait}: {pole}"
-
-
-def duration(seconds: float) -> str:
-    """Such as "3.2 s" or "12 min"."""
-    if seconds < 0.1:
-        return "under 0.1 s"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-
-
-def setting(runs: Sequence[Record], with_name: bool = True) -> str:
-    """For a caption: the corpus, its size, the masking, the protocol and the seeds of some runs on one corpus."""
-    run = runs[0]
-    size = f"{run.data['authors']:,} {run.unit}"
-    seeds = sorted({each.seed for each in runs})
-    parts = [
-        f"{corpus_name(run)}, {size}" if with_name else size,
-        " or ".join(dict.fromkeys(map(masking, runs))),
-        protocol(run),
-        f"seed {seeds[0]}" if len(seeds) == 1 else f"mean of {len(seeds)} seeds",
-    ]
-    if run.task.clearest < 1 and all(each.task.clearest == run.task.clearest for each in runs):
-        parts.insert(1, f"the clearest {run.task.clearest:.0%} on each trait")
-    shared = [reason for reason in overstatements(run) if all(reason in overstatements(each) for each in runs)]
-    return _with_overstatements("; ".join(parts), shared)
-
-
-def protocol(run: Record) -> str:
-    """Such as "5-fold cross-validation"."""
-    split = run.identity_parts.split
-    if split.get("protocol.name") == "loo":
-        return "leave-one-out cross-validation"
-    if split.get("protocol.name") == "kfold":
-        return f"{split['protocol.folds']}-fold cross-validation"
-    kind = "one split" if "protocol.name" in split else "a split file"
-    if run.config["data"].get("split"):
-        kind = "D-DGCN's split"
-    elif run.config["data"].get("test_path"):
-        kind = "a given test set"
-    assert run.predictions is not None
-    return f"{kind} with {(run.predictions.folds >= 0).sum():,} {run.unit} held out for testing"
 
 
 def masking(run: Record) -> str:
@@ -140,7 +88,8 @@ def _seeds(rows: Rows) -> str:
     return f"{len(most)} seeds ({listed})" if len(most) > 1 else listed
 
 
-def _with_overstatements(title: str, reasons: Sequence[str]) -> str:
+def with_overstatements(title: str, reasons: Sequence[str]) -> str:
+    """A title or a caption, with the reasons why its scores are too high."""
     return f"{title}; overstates, since {' and '.join(reasons)}" if reasons else title
 
 

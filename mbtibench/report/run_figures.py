@@ -14,7 +14,7 @@ from mbtibench.records import store
 from mbtibench.records.record import Record
 from mbtibench.report.canvas import WIDTH, render, sheet, short, style
 from mbtibench.report.colours import GREY, INK, colour_of, ink_on, tint
-from mbtibench.report.naming import corpus_name
+from mbtibench.report.phrases import corpus_name
 
 HEADING, PANEL = 0.4, WIDTH / 2  # inches
 LARGE_SIDE, SMALL_SIDE, SCATTER_SIDE = 2.85, 0.7, 1.15

@@ -17,7 +17,8 @@ from mbtibench.report.blocks import WITH_INTERVAL, Block, Picture, Table
 from mbtibench.report.board import Entry
 from mbtibench.report.cells import baseline_rows, baselines, score_cell
 from mbtibench.report.measures import measure_of
-from mbtibench.report.naming import masking, setting
+from mbtibench.report.naming import masking
+from mbtibench.report.phrases import setting
 from mbtibench.report.terminal import headline_cell
 from mbtibench.spec import compose
 from mbtibench.spec.schema import Component, MaskLevel, Spec

@@ -11,7 +11,7 @@ from mbtibench.records.record import Record
 from mbtibench.report.blocks import Block, Caveat, Table
 from mbtibench.report.board import names, rank
 from mbtibench.report.cells import baseline_rows, with_interval
-from mbtibench.report.naming import corpus_name
+from mbtibench.report.phrases import corpus_name
 from mbtibench.report.terminal import percent
 from mbtibench.spec.schema import Spec
 from mbtibench.studies import published

@@ -18,6 +18,11 @@ def regressions(scored_file):
     return [mbtibench.run(data=scored_file, task="scores", model=name) for name in ("majority", "linear")]
 
 
+@pytest.fixture(scope="module")
+def noisy():
+    return mbtibench.synthetic(authors=150, posts=6, signal=0.4)
+
+
 def cells_of(runs):
     table = across_corpora(rank(runs))
     return {name: dict(zip(table.columns[1:], cells, strict=True)) for name, *cells in table.rows}
@@ -31,8 +36,8 @@ def as_named(run, data, **summary):
 CLASSES, SCORES = "synthetic data: macro-F1 [95%]", "synthetic_scores.csv: RMSE [95%]"
 
 
-def test_each_corpus_has_its_own_metric_direction_and_baselines(planted, regressions, capsys):
-    classifiers = [mbtibench.run(planted, model=name) for name in ("majority", "linear", "logistic")]
+def test_each_corpus_has_its_own_metric_direction_and_baselines(noisy, regressions, capsys):
+    classifiers = [mbtibench.run(noisy, model=name) for name in ("majority", "linear", "logistic")]
     assert across_corpora(rank(classifiers)) is None
     cells = cells_of([*classifiers, *regressions])
     assert list(cells) == ["linear", "logistic", "majority", "training mean", "majority baseline", "chance"]
@@ -51,9 +56,7 @@ def test_controls_are_left_out(planted, regressions):
     assert cells_of([*controls, real, *regressions]) == cells_of([real, *regressions])
 
 
-def test_test_scores_choose_no_setting(regressions):
-    noisy = mbtibench.synthetic(authors=150, posts=4, signal=0.4)
-
+def test_test_scores_choose_no_setting(noisy, regressions):
     def sweep(validate):
         models = [{"name": "tree", "max_depth": depth} for depth in (1, 3)]
         return [mbtibench.run(noisy, model=model, protocol={"validate": validate}) for model in models]
@@ -103,6 +106,27 @@ def test_pandora_says_what_is_not_the_papers(planted, change, said):
     assert said in verdict and ";" not in verdict
     assert rows["D-DGCN"][:2] == ["Yang et al. (AAAI 2023), second-hand", "61.40"]
     assert {"majority baseline", "chance"} < set(rows)
+
+
+def test_pan15s_figures_stand_under_their_own_traits(tmp_path):
+    """On synthetic files of the English corpus's sizes."""
+    random = np.random.default_rng(0)
+    for part, size in (("training", 152), ("test", 142)):
+        (tmp_path / part).mkdir()
+        lines = []
+        for author in (f"{part}{number}" for number in range(size)):
+            tweet = " ".join(f"w{word}" for word in random.integers(500, size=20))
+            (tmp_path / part / f"{author}.xml").write_text(f"<author><document>{tweet}</document></author>")
+            lines.append(":::".join([author, "F", "18-24", *map(str, random.integers(-5, 6, size=5) / 10)]))
+        (tmp_path / part / "truth.txt").write_text("\n".join(lines))
+    data = {"name": "pan15", "path": tmp_path / "training", "test_path": tmp_path / "test"}
+    run = mbtibench.run(data=data, task="scores", model="majority", text={"mask": "none"})
+    verdict, [rows] = beside_the_published(run)
+    assert "match those published" in verdict
+    theirs = dict(zip((trait.name for trait in run.traits), rows["Sulea and Dichiu"][2:], strict=True))
+    assert (theirs["stable"], theirs["open"]) == ("0.1951", "0.1246") and all(theirs.values())
+    verdict, _ = beside_the_published(mbtibench.run(data=data | {"test_path": None}, task="scores", model="majority"))
+    assert all(fault in verdict for fault in ("not 294", "not the fixed English one", "masking strict"))
 
 
 def test_a_task_without_the_usual_metric_gets_no_comparison(planted):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from mbtibench.records.record import Record
 from mbtibench.records.report_folder import FOLDER
 from mbtibench.records.studies import StudyRecord
-from mbtibench.report import naming
+from mbtibench.report import phrases
 from mbtibench.report.across import across_corpora
 from mbtibench.report.blocks import Block, Caveat, Exhibit, Picture, Section, Table
 from mbtibench.report.board import Board, rank
@@ -43,13 +43,13 @@ def all_sections(
                     0, Caveat(f"{missing} of this study's {len(study.runs)} runs failed or are gone.")
                 )
             doubt = "; overstates, since its rows are single posts" if own[0].unit == "posts" else ""
-            add(section.name, f"{section.title}, on {naming.corpus_name(own[0])}{doubt}", section.blocks, own)
+            add(section.name, f"{section.title}, on {phrases.corpus_name(own[0])}{doubt}", section.blocks, own)
     trees_drawn = inspection.runs_with_drawn_trees([block for section in sections for block in section.blocks])
     for board in ranked:
         with_time = board is not ranked[0]  # the finding shows the first board's
         add("board", f"Ranking: {board.title}", boards.blocks(board, with_time, trees_drawn), board.runs)
     for run in {run.data["content_sha256"]: run for run in done.values() if not run.has_shuffled_labels}.values():
-        add("corpus", f"The corpus: {naming.corpus_name(run)}", corpus.blocks(run), [run])
+        add("corpus", f"The corpus: {phrases.corpus_name(run)}", corpus.blocks(run), [run])
 
     failed = [run for run in runs if run.status == "failed"]
     if failed or damaged:
@@ -77,7 +77,7 @@ def _make_stand_alone(blocks: Sequence[Block], runs: Sequence[Record]) -> None:
     """Tables and figures are also files, which travel without the page around them."""
     for block in blocks:
         if isinstance(block, Exhibit) and not block.stands_alone:
-            block.caption += f" Data: {naming.setting(block.runs or runs)}."
+            block.caption += f" Data: {phrases.setting(block.runs or runs)}."
         if isinstance(block, Picture) and runs[0].data["synthetic"]:
             mark_as_synthetic(block.figure)
         if isinstance(block, Table):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from mbtibench.records.record import Record
-from mbtibench.report import cells, charts, naming
+from mbtibench.report import cells, charts, phrases
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
 from mbtibench.report.board import Board, Entry, by_task, group_by, names
 from mbtibench.report.charts import INTERVALS, Bar, BarPanel
@@ -44,7 +44,7 @@ def ranking(board: Board) -> Table:
     rows += [["", *row, "", "", ""] for row in cells.baseline_rows(board.entries, task.shown.values())]
     caption = (
         f"The ranking. {task.legend} Equal ranks are ties in a paired, Holm-corrected test. Intervals are over "
-        f"{board.run.unit}, conditional on the fitted models. Data: {naming.setting(board.runs)}."
+        f"{board.run.unit}, conditional on the fitted models. Data: {phrases.setting(board.runs)}."
     )
     return Table("ranking", caption, columns, rows, stands_alone=True).without_empty_columns()
 
@@ -105,7 +105,7 @@ def _pole_bars(entry: Entry, label: str) -> Picture:
     }
     matrices = [run.confusion[trait.name] for trait in run.traits]
     shares = [{"precision of a blind guess": sum(row) / sum(map(sum, rows))} for rows in matrices for row in rows]
-    panel = BarPanel("", [naming.pole_name(*pole) for pole in poles], series, shares)
+    panel = BarPanel("", [phrases.pole_name(*pole) for pole in poles], series, shares)
     figure = charts.bars([panel], replace(measure_of(entry.task), title="score"))
     return Picture("poles", f"Precision and recall of {label} for each pole.", figure)
 

@@ -4,7 +4,7 @@ from mbtibench.core.traits import AXES, TYPES
 from mbtibench.records.record import Record
 from mbtibench.report.blocks import Block, Picture, Table
 from mbtibench.report.content_charts import donut
-from mbtibench.report.naming import corpus_name
+from mbtibench.report.phrases import corpus_name
 from mbtibench.report.terminal import percent
 
 # From Komisin and Guinn (2012): their 40 essays, and the estimates that they quote.

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from mbtibench.report import cells, naming
+from mbtibench.report import cells, naming, phrases
 from mbtibench.report.blocks import Block, Caveat, Section, listed
 from mbtibench.report.board import Board, Entry, names
 from mbtibench.report.measures import measure_of
 from mbtibench.report.sections import boards
+from mbtibench.report.standards import usual_measure
 from mbtibench.report.standing import contenders, leading_boards, precedence
 
 MOST_NAMED = 4
@@ -52,7 +53,10 @@ def _as_a_noun(baseline: str) -> str:
 def _headline(board: Board) -> str:
     best, measure = _entries(board)[0], measure_of(board.run.task)
     baseline, level = _hardest_baseline(board)
-    place, score = f"On {naming.corpus_name(board.run)}", f"{measure.text(best.headline)}{measure.unit} {measure.title}"
+    place, score = (
+        f"On {phrases.corpus_name(board.run)}",
+        f"{measure.text(best.headline)}{measure.unit} {measure.title}",
+    )
     if min(map(measure.merit, best.intervals[measure.mean])) <= measure.merit(level):
         against = f"{measure.text(level)}{measure.unit}"
         return f"{place}, no model clearly beats {baseline}: the best has {score}, against {against}"
@@ -69,11 +73,12 @@ def _score(board: Board) -> str:
     low, high = map(task.text, best.intervals[task.headline])
     sentences = [
         f"The score is that of {names(board)[best]} on held-out {board.run.unit}, averaged over the traits "
-        f"({naming.setting(board.runs)}). Its 95 % interval is {low} to {high}{_against(board, task.headline)}."
+        f"({phrases.setting(board.runs)}). Its 95 % interval is {low} to {high}{_against(board, task.headline)}."
     ]
-    second = measure_of(task, task.second_opinion)
-    if (value := best.score(second.mean)) is not None:
-        sentences.append(f"Its {second.title} is {second.text(value)}{second.unit}{_against(board, second.mean)}.")
+    others = dict.fromkeys([usual_measure(_entries(board)), measure_of(task, task.second_opinion)])
+    for other in others:
+        if other.mean != task.headline and (value := best.score(other.mean)) is not None:
+            sentences.append(f"Its {other.title} is {other.text(value)}{other.unit}{_against(board, other.mean)}.")
     return " ".join(sentences)
 
 
@@ -98,12 +103,12 @@ def _cost(board: Board) -> str:
     labels, (best, *others) = names(board), _entries(board)
     if best.seconds is None:
         return "Its cost is not known."
-    text = f"Training and testing {labels[best]} took {naming.duration(best.seconds)} on {best.processor}"
+    text = f"Training and testing {labels[best]} took {phrases.duration(best.seconds)} on {best.processor}"
     tied = _tied_with_the_best(board)
     if times := {entry: entry.seconds for entry in tied or others[:1] if entry.seconds is not None}:
         quickest = min(times, key=times.__getitem__)
         which = ", the quickest of those tied with it," if len(tied) > 1 else ""
-        text += f"; {labels[quickest]}{which} took {naming.duration(times[quickest])}"
+        text += f"; {labels[quickest]}{which} took {phrases.duration(times[quickest])}"
     return f"{text}."
 
 

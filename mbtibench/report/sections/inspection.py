@@ -17,7 +17,7 @@ from mbtibench.records.record import Record
 from mbtibench.report.blocks import Block, Caveat, Picture, Table
 from mbtibench.report.board import Entry, by_task
 from mbtibench.report.content_charts import word_bars
-from mbtibench.report.naming import pole_name
+from mbtibench.report.phrases import pole_name
 from mbtibench.report.terminal import percent
 from mbtibench.report.tree_figure import LEVELS, tree_figure
 from mbtibench.report.tree_view import IMPURE, tree_facts, view_tree

@@ -1,6 +1,6 @@
 """What goes into a paper as it is: each corpus's main table, and a paragraph on the methods."""
 
-from mbtibench.report import cells, naming
+from mbtibench.report import cells, phrases
 from mbtibench.report.across import notes_on_settings
 from mbtibench.report.blocks import WITH_INTERVAL, Block, Passage, Table
 from mbtibench.report.board import Board, Entry, names
@@ -15,7 +15,7 @@ ROOM_FOR_TRAITS = 25  # characters of their names that fit in one column of a pa
 def blocks(board: Board, number: int) -> list[Block]:
     """For the leading board of the corpus with this number, counted from 1."""
     ending = "" if number == 1 else f"-{number}"
-    caption = f"The methods on {naming.corpus_name(board.run)}, written from the runs' records."
+    caption = f"The methods on {phrases.corpus_name(board.run)}, written from the runs' records."
     return [main_table(board, f"main{ending}"), Passage(f"methods{ending}", caption, methods(board), stands_alone=True)]
 
 

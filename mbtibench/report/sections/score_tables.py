@@ -6,7 +6,7 @@ from mbtibench.report import cells
 from mbtibench.report.blocks import Table
 from mbtibench.report.board import Entry
 from mbtibench.report.measures import measure_of
-from mbtibench.report.naming import pole_name
+from mbtibench.report.phrases import pole_name
 
 Labels = Mapping[Entry, str]
 _AGAINST_SOFT_LABELS = ("soft_mae", "soft_rmse", "s_rmse", "s_mae")

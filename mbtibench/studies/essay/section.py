@@ -12,7 +12,7 @@ from mbtibench.report.board import Entry
 from mbtibench.report.cells import baseline_rows, baselines
 from mbtibench.report.charts import INTERVALS, Bar, BarPanel
 from mbtibench.report.measures import measure_of
-from mbtibench.report.naming import corpus_name, pole_name
+from mbtibench.report.phrases import corpus_name, pole_name
 from mbtibench.report.terminal import headline_cell, percent
 from mbtibench.studies import published
 
