@@ -11,6 +11,7 @@ from mbtibench.report.standards import usual_measure
 from mbtibench.report.standing import contenders
 
 Labels = Mapping[Entry, str]
+_ADVICE = "data.author_column"  # that note speaks to the user; `_protocol` gives its substance
 _ADDRESSES = "Links, e-mail addresses and handles were removed from the text"
 _MASKS = {
     "strict": f"{_ADDRESSES}, as were type codes, their parts and variants, cognitive functions and related jargon",
@@ -43,8 +44,8 @@ def _data(board: Board, labels: Labels) -> Iterator[str]:
         yield f"At most the first {posts:,} posts of each person were read."
     if run.task.clearest < 1:
         yield f"On each trait, only the {run.task.clearest:.0%} with the clearest preference were kept."
-    if board.notes:
-        yield f"Notes on the data: {'; '.join(board.notes)}."
+    if notes := [note for note in board.notes if _ADVICE not in note]:
+        yield f"Notes on the data: {'; '.join(notes)}."
 
 
 def _masking(board: Board, labels: Labels) -> Iterator[str]:

@@ -136,7 +136,7 @@ def test_any_text_compiles_and_stays_on_the_page(hostile, tmp_path):
 
 def test_every_caption_stands_alone(hostile):
     page = (hostile / "report.html").read_text(encoding="utf-8").replace("\xa0", " ")
-    captions = re.findall(r'<b>(?:Table|Figure) \d+\.</b>([^<]*)<span class="downloads"><span class="file">(\w+)', page)
+    captions = re.findall(r'<b>(?:Table|Figure) \d+\.</b>([^<]*)<span class="file">(\w+)', page)
     assert len(captions) == len([*hostile.glob("report/*.csv"), *hostile.glob("report/*.svg")])
     for caption, section in captions:
         if section != "failures":
