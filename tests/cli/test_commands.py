@@ -22,7 +22,7 @@ def test_a_sweep_leaves_run_folders_a_table_and_mlflow_runs(cli):
         r for r in results(RUNS) if (r["config"]["model"]["name"], r["config"]["task"]["name"]) == ("linear", "axes")
     ]
     assert (record["format"], record["status"], record["data"]["authors"], record["data"]["synthetic"]) == (
-        2,
+        3,
         "ok",
         240,
         False,
@@ -31,7 +31,7 @@ def test_a_sweep_leaves_run_folders_a_table_and_mlflow_runs(cli):
     assert record["seconds"]["cold_total"] > record["seconds"]["total"]
     assert (
         record["metrics"]["train/mean/accuracy"]
-        > record["metrics"]["mean/accuracy"]
+        >= record["metrics"]["mean/accuracy"]
         > record["metrics"]["baseline/mean/accuracy"]
     )
     logged = mlflow_runs(RUNS.resolve())

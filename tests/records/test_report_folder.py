@@ -37,7 +37,8 @@ def test_a_report_replaces_and_removes_only_what_it_wrote(tmp_path):
 def test_a_report_without_a_manifest_is_known_by_its_page(planted, tmp_path):
     mbtibench.run(planted, model="majority", output_dir=tmp_path)
     page = write_report(tmp_path)
-    (tmp_path / report_folder.MANIFEST).unlink()
+    for newer in (tmp_path / report_folder.MANIFEST, *tmp_path.glob("report/paper*")):
+        newer.unlink()
     (tmp_path / "report/chapter-1.tex").write_text("mine")
     os.utime(edited := tmp_path / "report/board1-ranking.tex", (0, page.stat().st_mtime + 60))
     others = set(tmp_path.glob("report/*")) - set(report_folder.our_files(tmp_path))
