@@ -62,6 +62,8 @@ class Evaluation:
         enter_scores(record, self.test, self.inputs)
         record.metrics |= usage.metrics
         record.notes += usage.notes
+        if self.asks_a_server:  # so that no report calls its answers tuned
+            record.config["task"] = record.config["task"] | {"decision": "plain"}
         for rows, totals in self.totals.items():
             if totals:
                 record.metrics |= {f"{rows}/{name}": value for name, value in self.task.score_totals(totals).items()}

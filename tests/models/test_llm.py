@@ -78,6 +78,7 @@ def test_each_test_author_is_asked_about_once_and_nobody_else(corpus, server, ca
     )
     assert capsys.readouterr().err.count(f"mock: {len(tested)} requests to {server.url}, about ") == 1
     assert not TYPE_CODE.search(json.dumps(server.requests))
+    assert result.config["task"]["decision"] == "plain"
     assert any("may have seen a public corpus" in note for note in result.notes)
 
 
@@ -291,6 +292,9 @@ def test_a_sweep_ranks_it_beside_another_model_and_a_second_sends_nothing(corpus
     output = command(*sweep, cwd=tmp_path, env={"COLUMNS": "250"})
     assert "12 requests" in output and "1 of 12 refused" in output and "linear" in output
     assert "0 requests" in command(*sweep, "force=true", cwd=tmp_path)
+    assert mbtibench.rerun(
+        next(tmp_path.glob("runs/llm-*")), trust_code=True, data={"path": tmp_path / "a.csv"}
+    ).matches
     assert len(server.requests) == 12
     assert mbtibench.results(tmp_path / "runs").set_index("model").loc["llm", "tokens/prompt"] == 1200
 
