@@ -65,8 +65,13 @@ def _protocol(board: Board, labels: Labels) -> Iterator[str]:
 def _fitting(board: Board, labels: Labels) -> Iterator[str]:
     if elsewhere := [label for entry, label in labels.items() if not _was_fitted_here(entry.runs[0])]:
         yield f"The predictions of {listed(elsewhere)} were made elsewhere, and only scored here."
-    if len(elsewhere) < len(labels):
-        whose = "The other models" if elsewhere else "Models"
+    asked = {label: entry.runs[0] for entry, label in labels.items() if "requests" in entry.runs[0].metrics}
+    for label, run in asked.items():
+        examples = run.config["model"]["examples"]
+        shown = f"with {examples} training {run.unit} as examples" if examples else "without examples"
+        yield f"For {label}, {run.config['model']['llm']} rated each trait from 1 to 9, {shown}."
+    if len(elsewhere) + len(asked) < len(labels):
+        whose = "The other models" if elsewhere or asked else "Models"
         yield f"{whose} and their vocabularies were fitted to the training data alone."
     if searched := [label for entry, label in labels.items() if entry.runs[0].chosen]:
         yield f"The settings of {listed(searched)} were searched within the training data."
