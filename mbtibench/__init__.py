@@ -47,6 +47,8 @@ def __dir__() -> list[str]:
 
 def __getattr__(name: str) -> Any:
     """Names are imported on first use, so that `mbtibench --help` loads no numerical library."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
     if name not in __all__:
         raise AttributeError(f"module 'mbtibench' has no attribute {name!r}")
     return getattr(importlib.import_module("mbtibench.core.errors" if name == "UserError" else "mbtibench.api"), name)

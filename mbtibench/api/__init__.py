@@ -13,7 +13,7 @@ from mbtibench.core import estimators
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.display import warn
 from mbtibench.core.errors import UserError
-from mbtibench.core.settings import flatten
+from mbtibench.core.settings import build, flatten
 from mbtibench.data import frames, sources
 from mbtibench.data.layout import from_texts
 from mbtibench.records import store
@@ -165,6 +165,10 @@ def predict(
     After `model="llm"`, `model` may have another `url` and `key_env`, and `training` the authors who were examples.
     """
     record = run if isinstance(run, Record) else open_run(run)
+    if hasattr(authors, "to_frame") and getattr(authors, "ndim", 0) == 1:  # a pandas Series, with its index
+        authors = authors.to_frame("text")
+    if isinstance(authors, str):
+        raise UserError('give a file as Path("new.csv"), and one text in a list')
     if frames.is_frame(authors) or isinstance(authors, Path):
         authors = predict_files.read_authors(authors, record, DataSettings())
     corpus = authors if isinstance(authors, Corpus) else from_texts(authors)
@@ -172,12 +176,21 @@ def predict(
 
 
 def rerun(
-    folder: str | Path, corpus: Corpus | None = None, *, trust_code: bool = False, **changes: Any
+    folder: str | Path, corpus: Any = None, *, features: Any = None, trust_code: bool = False, **changes: Any
 ) -> rerunning.Rerun:
-    """Repeat a stored run, and compare. Keywords say where files have moved to, as in `data={"path": "new.csv"}`."""
+    """Repeat a stored run, and compare. Keywords say where files have moved to, as in `data={"path": "new.csv"}`.
+
+    A run on a table in memory needs that table or its corpus again, and likewise its table of `features`.
+    """
+    if frames.is_frame(corpus):
+        corpus = frames.read_frame(corpus, build(DataSettings, open_run(folder).config["data"], "data"))
+    if corpus is not None and not isinstance(corpus, Corpus):
+        raise UserError('the second argument is a corpus or a table; name a file with data={"path": ...}')
+    table = features if frames.is_frame(features) else None
+    changes |= {"features": features} if table is None and features is not None else {}
     dotted = {name: str(value) if isinstance(value, Path) else value for name, value in flatten(changes).items()}
     with _runner() as runner:
-        return rerunning.rerun(Path(folder).expanduser(), runner, dotted, trust_code, corpus)
+        return rerunning.rerun(Path(folder).expanduser(), runner, dotted, trust_code, corpus, table)
 
 
 def audit(corpus: Corpus, other: Corpus | None = None, *, seed: int = 0, device: Device = "auto") -> Audit:
@@ -212,6 +225,8 @@ def _spec_with_objects(settings: dict[str, Any]) -> Spec:
     table = settings.get("features") if frames.is_frame(settings.get("features")) else None
     if table is not None:
         settings = settings | {"features": "table"}
+    elif hasattr(settings.get("features"), "shape"):
+        raise UserError("features takes your own numbers as a DataFrame, with a column of ids to join them on")
     if isinstance(model, Mapping) and estimators.is_estimator(estimator):
         named = {"name": estimators.name_of(estimator), "_target_": ESTIMATOR, **model}
         usual = {"features": "posts"} if estimators.has_pipeline(estimator) else {}

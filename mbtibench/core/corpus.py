@@ -43,7 +43,7 @@ class Corpus:
     id_column: str = "id"  # and what the user calls those
     given_split: np.ndarray | None = None  # (authors,) of "train", "validation" and "test", if it came with the corpus
     id_title: str = "id"  # the header of the user's ids or authors, as they spelled it
-    has_whole_ids: bool = False  # whether a table in memory held those as integers
+    given_ids: Mapping[str, Any] = field(default_factory=dict)  # by their text: as a table in memory held them
     read_with: Mapping[str, Any] = field(default_factory=dict)  # the `data` settings
 
     def __repr__(self) -> str:
@@ -68,12 +68,12 @@ class Corpus:
         are_beside_labels = self.is_fully_labelled and self.traits != self.score_traits
         return np.zeros((len(self), 0)) if self.scores is None or are_beside_labels else self.scores
 
-    def own_ids(self) -> list[str] | list[int]:
+    def own_ids(self) -> list[Any]:
         """The user's ids, or else their authors' names, or else positions."""
         named = self.user_ids or self.author_names
         if named is None:
             return list(range(len(self)))
-        return list(map(int, named)) if self.has_whole_ids else named
+        return [self.given_ids.get(name, name) for name in named]
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row per author: their id if they have one, their labels, and their posts as a list, unmasked."""

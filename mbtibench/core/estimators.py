@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from mbtibench.core.errors import UserError
@@ -10,7 +10,8 @@ from mbtibench.core.settings import locate
 
 OBJECT = "_object_"  # stands for a value that settings cannot hold, such as a function
 NAMED_STEPS = ("steps", "transformer_list", "estimators")  # arguments that are lists of (name, estimator)
-MOST_ITEMS = 20  # a longer collection, such as a vocabulary, may hold the users' words
+WORD_LISTS = ("stop_words", "vocabulary")  # they may hold names, or one author's words
+MOST_ITEMS = 20  # so may any longer collection
 
 
 def is_estimator(value: Any) -> bool:
@@ -32,6 +33,8 @@ def has_pipeline(estimator: Any) -> bool:
 def name_of(estimator: Any) -> str:
     """Its class's name, or those of a Pipeline's steps."""
     steps = [step for _, step in getattr(estimator, "steps", ()) if is_estimator(step)]
+    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
+        return f"searched {name_of(estimator.estimator)}"
     return "+".join(map(name_of, steps)) or type(estimator).__name__
 
 
@@ -42,6 +45,8 @@ def describe(value: Any) -> Any:
         for name, own in value.get_params(deep=False).items():
             if name in NAMED_STEPS and all(isinstance(pair, tuple) and len(pair) == 2 for pair in own):
                 described[name] = {label: describe(step) for label, step in own}
+            elif name in WORD_LISTS and isinstance(own, Collection) and not isinstance(own, str):
+                described[name] = {OBJECT: f"words {_digest(sorted(own))}"}
             elif repr(own) != repr(defaults.get(name, inspect.Parameter.empty)):
                 described[name] = describe(own)
         return {"_target_": f"{cls.__module__}.{cls.__qualname__}", **described}
@@ -88,7 +93,10 @@ def searched_parameters(estimator: Any) -> dict[str, list[Any]]:
         if type(part).__name__.endswith("CV"):  # it searches its lists itself
             continue
         for name, value in part.get_params(deep=False).items():
-            if isinstance(value, list) and value and _are_alternatives(name, value, _defaults(type(part)).get(name)):
+            default = _defaults(type(part)).get(name)
+            if isinstance(default, int | float) and (isinstance(value, tuple) or getattr(value, "ndim", 0) == 1):
+                value = list(value) if isinstance(value, tuple) else value.tolist()
+            if isinstance(value, list) and value and _are_alternatives(name, value, default):
                 found[prefix + name] = value
     return found
 
@@ -97,7 +105,7 @@ def _are_alternatives(name: str, values: list[Any], default: Any) -> bool:
     if isinstance(default, tuple):
         return _is_nested(values)
     if isinstance(default, bool | int | float):
-        return True
+        return not name.startswith(("min_value", "max_value"))  # an imputer takes one for each feature
     if name.startswith(("max_", "n_", "gamma", "learning_rate", "class_weight")):  # whatever their default is
         return True
     return isinstance(default, str) and all(isinstance(value, str) for value in values) and "features" not in name

@@ -73,12 +73,16 @@ def _usual_column(columns: Iterable[str]) -> str | None:
     return next((name for usual in AUTHOR_COLUMNS for name in columns if usual.fullmatch(name)), None)
 
 
-def by_author(rows: Corpus, table: Table, column: str, id_column: str | None) -> Corpus:
-    """Gather each author's posts, in the order of the authors' first rows. A label may be on just some of them."""
+def by_author(rows: Corpus, table: Table, column: str, id_column: str | None, are_ids: bool = False) -> Corpus:
+    """Gather each author's posts, in the order of the authors' first rows. A label may be on just some of them.
+
+    A name may be typed in any case, but ids that differ in case are different people's.
+    """
+    key = str if are_ids and not _usual_column([column]) else name_key
     names, first_row = table.texts(column), dict[str, int]()
     if "" in names:
         raise table.error(names.index(""), f"column {column!r} is empty; every row needs its author")
-    owners = np.array([first_row.setdefault(name_key(name), row) for row, name in enumerate(names)])
+    owners = np.array([first_row.setdefault(key(name), row) for row, name in enumerate(names)])
     if id_column:
         rows = with_ids(rows, table, id_column)
     if id_column and id_column != column:

@@ -69,7 +69,8 @@ def from_table(table: Table, settings: DataSettings, *, labelled: bool = True) -
     if labelled:
         corpus = labelling.with_labels(corpus, table, settings, taken=[*with_text, author_column, id_column])
     if author_column:
-        corpus = authors.by_author(corpus, table, author_column, id_column)
+        are_ids = author_column == id_column and not settings.author_column
+        corpus = authors.by_author(corpus, table, author_column, id_column, are_ids)
         return Reading.of_named_authors(
             labelling.only_labelled(corpus) if labelled else corpus, author_column, settings
         )
@@ -123,7 +124,7 @@ def from_texts(
     corpus = unlabelled(*split_posts([text] for text in texts))
     if ids is not None:
         corpus = authors.with_distinct_ids(corpus, table("ids", {"id": ids}), "id")
-        corpus = replace(corpus, has_whole_ids=all(isinstance(each, int | np.integer) for each in ids))
+        corpus = replace(corpus, given_ids=dict(zip(corpus.user_ids or (), ids, strict=True)))
     if types is not None:
         found = labels.read_types(table("types", {"type": types}), "type", may_lack=True)
         corpus = replace(corpus, traits=AXES, labels=found)

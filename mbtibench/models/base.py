@@ -101,6 +101,10 @@ class Model(Fitted):
         """Whether the saved model may hold authors' own rows. Then its whole vocabulary is saved as hashes."""
         return False
 
+    def own_choices(self) -> list[str]:
+        """After `fit`, for each target: what a search of the model's own chose. Empty if it has none."""
+        return []
+
     def may_be_saved(self) -> bool:
         """After `fit`. If not, the run is stored without its model."""
         return True

@@ -1,6 +1,7 @@
 """A user's own scikit-learn classifier, regressor or Pipeline."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,6 +19,9 @@ from mbtibench.core.settings import class_paths, locate
 from mbtibench.evaluation.thresholds import softmax
 from mbtibench.features.posts import Authors
 from mbtibench.models.base import Context, Model, present_classes
+
+_WANTS_NUMBERS = ("could not convert string", "Expected 2D array")
+_SCORING_FUNCTIONS = "sklearn.feature_selection._"  # such as chi2, which SelectKBest holds
 
 
 @dataclass
@@ -47,6 +51,21 @@ class Estimator(Model):
 
     def keeps_rows(self) -> bool:
         return True  # as nearest neighbours and kernel machines do
+
+    def check(self) -> None:
+        if self.save_model:  # found out now, and not when the model is needed
+            import skops.io
+
+            with suppress(TypeError, skops.io.exceptions.UnsupportedTypeException):
+                if not self._unsafe(skops.io.get_untrusted_types(data=skops.io.dumps(self._unfitted()))):
+                    return
+            raise UserError(
+                "this estimator holds a function or an object that cannot be loaded safely; drop save_model"
+            )
+
+    def own_choices(self) -> list[str]:
+        chosen = [getattr(estimator, "best_params_", {}) for estimator in self._by_target]
+        return [" ".join(f"{name}={estimators.describe(value)}" for name, value in own.items()) for own in chosen]
 
     def may_be_saved(self) -> bool:
         if self.save_model is not None:
@@ -106,12 +125,16 @@ class Estimator(Model):
         import skops.io
 
         file = folder / "estimators.skops"
-        # A `_target_` outside scikit-learn gets this far only if the user said that they trust its module.
-        modules = ("sklearn.", *(path.rpartition(".")[0] + "." for path in class_paths(self.estimator)))
         types = skops.io.get_untrusted_types(file=file)
-        if refused := [name for name in types if not (name.startswith(modules) and _is_class(name))]:
+        if refused := self._unsafe(types):
             raise UserError(f"{file.name} holds objects that are not safe to load: {', '.join(refused)}")
         self.present_, self._by_target = load_arrays(folder)["present"], skops.io.load(file, trusted=types)
+
+    def _unsafe(self, types: list[str]) -> list[str]:
+        # A `_target_` outside scikit-learn gets this far only if the user said that they trust its module.
+        modules = ("sklearn.", *(path.rpartition(".")[0] + "." for path in class_paths(self.estimator)))
+        classes = [name for name in types if name.startswith(modules) and _is_class(name)]
+        return [name for name in types if name not in classes and not _is_scoring_function(name)]
 
     def _unfitted(self) -> Any:
         from sklearn.base import clone
@@ -142,14 +165,22 @@ def fit_estimator(estimator: Any, x: Any, wanted: np.ndarray, context: Context) 
         try:
             estimator.fit(x, wanted)
         except ValueError as error:
-            if isinstance(x, list):
-                error.add_note('This Pipeline was given text. If it reads numbers, name them, as in features="tfidf".')
+            if type(error).__name__ == "InvalidParameterError":
+                raise UserError(str(error)) from None
+            if isinstance(x, list) and str(error).startswith(_WANTS_NUMBERS):  # its message would quote the posts
+                raise UserError("this Pipeline gets text, and wants numbers; name them, as in features=tfidf") from None
             raise
     for warning in raised:
         if issubclass(warning.category, ConvergenceWarning):
             context.unconverged()
         else:
             warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
+
+
+def _is_scoring_function(name: str) -> bool:
+    from sklearn import feature_selection
+
+    return name.startswith(_SCORING_FUNCTIONS) and name.rpartition(".")[2] in feature_selection.__all__
 
 
 def _is_class(name: str) -> bool:

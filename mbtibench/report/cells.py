@@ -6,7 +6,9 @@ from mbtibench.report.blocks import Mark, Score
 from mbtibench.report.board import Entry
 from mbtibench.report.measures import Measure, measure_of
 
-MARKS_LEGEND = "The best is in bold, and † marks those that tie with it (paired bootstrap, Holm-corrected)."
+MARKS_LEGEND = (
+    "The best is in bold, and † marks those that are not significantly worse (paired bootstrap, Holm-corrected)."
+)
 
 
 def score_cell(measure: Measure, value: float | None, interval: tuple[float, float] | None, mark: Mark = "") -> Score:

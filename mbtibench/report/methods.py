@@ -19,6 +19,11 @@ _MASKS = {
     "none": f"{_ADDRESSES}, but type names were left in",
     "unknown": "It is not known what was removed from the text",
 }
+_WORD_STEPS = {
+    ("lowercase", False): "words kept their case",
+    ("remove_stop_words", True): "NLTK's English stop words were removed",
+    ("stem", True): "words were stemmed with Porter's algorithm",
+}
 _BASELINES = {
     "majority baseline": "the commonest class of the training data",
     "chance": "guesses in proportion to the training classes",
@@ -50,6 +55,9 @@ def _data(board: Board, labels: Labels) -> Iterator[str]:
 
 def _masking(board: Board, labels: Labels) -> Iterator[str]:
     yield f"{_MASKS[board.run.mask]} ({naming.masking(board.run)})."
+    for (setting, value), step in _WORD_STEPS.items():
+        if own := [label for entry, label in labels.items() if entry.runs[0].config["text"].get(setting) == value]:
+            yield f"For {'every model' if len(own) == len(labels) > 1 else listed(own)}, {step}."
 
 
 def _protocol(board: Board, labels: Labels) -> Iterator[str]:
@@ -73,7 +81,7 @@ def _fitting(board: Board, labels: Labels) -> Iterator[str]:
     if len(elsewhere) + len(asked) < len(labels):
         whose = "The other models" if elsewhere or asked else "Models"
         yield f"{whose} and their vocabularies were fitted to the training data alone."
-    if searched := [label for entry, label in labels.items() if entry.runs[0].chosen]:
+    if searched := [label for entry, label in labels.items() if _has_a_search(entry.runs[0])]:
         yield f"The settings of {listed(searched)} were searched within the training data."
     if chosen := [label for entry, label in labels.items() if entry.is_chosen]:
         yield f"The settings of {listed(chosen)} were chosen on validation data, among several."
@@ -122,6 +130,10 @@ def _machine(run: Record) -> str:
     if gpus and any(stage["device"] != "cpu" for stage in run.devices.values()):
         return f"a GPU ({gpus[0]})"
     return f"a CPU ({run.hardware.get('cpu', 'of unknown make')})"
+
+
+def _has_a_search(run: Record) -> bool:
+    return bool(run.chosen) or len(run.config["model"].get("penalties", ())) > 1
 
 
 def _was_fitted_here(run: Record) -> bool:

@@ -117,5 +117,7 @@ def _differing_settings(settings: Sequence[Part]) -> list[str]:
 
 
 def _setting(name: str, value: object) -> str:
+    if name.startswith("model.estimator."):  # of a user's estimator, the argument's own name says enough
+        name, value = name.removesuffix("._object_").rpartition(".")[2], "default" if value is None else value
     is_digest = re.fullmatch("[0-9a-f]{32,}", str(value))
     return f"{name.removeprefix('model.').removesuffix('.name')}={str(value)[:6] if is_digest else value}"

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -177,12 +178,12 @@ class Evaluation:
             self.task.enter(into, fold.fitted, pipeline.targets, output, pipeline.rule.weights)
 
     def _count_choices(self, pipelines: list[Pipeline]) -> None:
-        if len(self.search.candidates) == 1:
-            return
         for pipeline in pipelines:
-            for target in pipeline.targets:
-                counts = self.record.chosen.setdefault(self.targets.names[target], {})
-                counts[pipeline.candidate.label] = counts.get(pipeline.candidate.label, 0) + 1
+            searched = pipeline.candidate.label if len(self.search.candidates) > 1 else ""
+            for target, own in zip_longest(pipeline.targets, pipeline.model.own_choices(), fillvalue=""):
+                if label := f"{searched} {own}".strip():
+                    counts = self.record.chosen.setdefault(self.targets.names[int(target)], {})
+                    counts[label] = counts.get(label, 0) + 1
 
     def _add_up(self, rows: str, predictions: Predictions) -> None:
         totals = self.totals[rows]

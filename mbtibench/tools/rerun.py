@@ -74,7 +74,12 @@ class Rerun:
 
 
 def rerun(
-    folder: Path, runner: Runner, changes: Mapping[str, Any], trust_code: bool, corpus: Corpus | None = None
+    folder: Path,
+    runner: Runner,
+    changes: Mapping[str, Any],
+    trust_code: bool,
+    corpus: Corpus | None = None,
+    table: Any = None,
 ) -> Rerun:
     """Nothing is saved. `changes` are dotted settings, such as the path of a file that has moved."""
     stored = store.load(folder)
@@ -84,6 +89,7 @@ def rerun(
     if not trust_code:
         _refuse_foreign(stored.config, changes)
     spec = _spec_of(stored, changes)
+    spec = replace(spec, features=replace(spec.features, instance=table))
     if corpus is None and spec.data.name == "file" and spec.data.path is None:
         raise UserError("this run read a table in memory; give it again, or save it and set data.path")
     try:
@@ -111,6 +117,8 @@ def _spec_of(stored: Record, changes: Mapping[str, Any]) -> Spec:
         group, _, setting = name.partition(".")
         if name not in TAKEN or (group in ("model", "features") and setting not in config[group]):
             raise UserError(f"{name} would make it another run; rerun takes {', '.join(MOVABLE)} and device")
+        if not isinstance(value, str | None):
+            raise UserError(f"{name} takes text, such as a path")
         config[group] = config[group] | {setting: value} if setting else value
     return replace(Spec.from_config(config), refit=False)  # that model has no scores
 

@@ -34,7 +34,9 @@ def compared_metrics(record: Record) -> dict[str, Points]:
     baselines = [f"{prefix}/{name}" for name in (task.headline, plotted) for prefix in task.baselines]
     interval = f"{task.headline}_low", f"{task.headline}_high"
     chosen = {plotted_key: points[plotted]}
-    chosen |= named(task.headline, *interval, *task.shown.values(), *baselines, "seconds.cold_total", *_OF_A_LANGUAGE_MODEL)
+    chosen |= named(
+        task.headline, *interval, *task.shown.values(), *baselines, "seconds.cold_total", *_OF_A_LANGUAGE_MODEL
+    )
 
     other_means = [name for name in points if name.startswith("mean/") and not name.endswith(("_low", "_high"))]
     groups = [_curves(record), _by_trait(record, points, plotted_key), *map(named, [*_IF_THERE_IS_ROOM, *other_means])]

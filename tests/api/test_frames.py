@@ -1,6 +1,7 @@
 """Tables in, and tables out."""
 
 import inspect
+import uuid
 
 import nbclient
 import nbformat
@@ -39,6 +40,22 @@ def test_predictions_join_on_the_users_ids_and_no_folder_holds_them(frame, tmp_p
     np.testing.assert_allclose(answers["TF/p_F_x"], answers["TF/p_F_y"], atol=1e-6)
     one_id = str(held_out["Person"][0]).encode()
     assert not [file for file in run.folder.rglob("*.*") if one_id in file.read_bytes()]
+
+
+@pytest.mark.parametrize("make", [lambda n: uuid.UUID(int=n), lambda n: f"p{n} ", lambda n: n + 1000.0, None])
+def test_ids_come_back_as_they_were_given(frame, make):
+    shuffled = frame.drop(columns="Person").sample(frac=1, random_state=0)
+    if make:
+        shuffled.index = pd.Index([make(number) for number in shuffled.index], name="id")
+    run = mbtibench.run(mbtibench.load(shuffled, text_column="Answer"), model="majority")
+    joined = run.to_frame().join(shuffled["type"], on="id")
+    assert (joined["type"].str[2] == joined["TF/true"]).all()
+    assert mbtibench.predict(run, shuffled["Answer"][:3]).to_frame()["id"].tolist() == shuffled.index[:3].tolist()
+
+
+def test_ids_that_differ_in_case_stay_apart_when_another_repeats():
+    rows = pd.DataFrame({"code": ["aB", "Ab", "x", "x"], "text": "a b", "type": "INFP"})
+    assert mbtibench.load(rows, id_column="code").own_ids() == ["aB", "Ab", "x"]
 
 
 def test_stored_runs_open_as_frames_and_tables(planted, tmp_path):

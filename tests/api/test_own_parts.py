@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -72,7 +73,32 @@ def test_nested_settings_are_searched_inside_the_training_rows(planted):
 )
 def test_other_estimators_run_as_they_are(planted, tmp_path, model, settings):
     run = mbtibench.run(planted, model=model, protocol={"inner_folds": 2}, output_dir=tmp_path, **settings)
-    assert run.metrics["TF/auc"] > 0.6 and not run.chosen and mbtibench.open_run(run.folder).headline == run.headline
+    assert run.metrics["TF/auc"] > 0.6 and mbtibench.open_run(run.folder).headline == run.headline
+
+
+def test_a_search_of_the_estimators_own_is_recorded_and_an_array_is_searched(planted):
+    grid = mbtibench.run(planted, model=GridSearchCV(LinearSVC(), {"C": [1e-9, 1]}, cv=2), task=PLAIN)
+    array = mbtibench.run(planted, model=LinearSVC(C=np.array([1e-9, 1])), task=PLAIN)
+    assert (grid.chosen["TF"], array.chosen["TF"]) == ({"C=1": 1}, {"C=1.0": 1})
+
+
+def test_a_model_that_is_saved_can_be_loaded(planted, tmp_path):
+    selecting = make_pipeline(CountVectorizer(stop_words=["zebediah"]), SelectKBest(chi2, k=50), MultinomialNB())
+    run = mbtibench.run(planted, model={"estimator": selecting, "save_model": True}, task=PLAIN, output_dir=tmp_path)
+    assert mbtibench.predict(run.folder, ["ba be"]) == mbtibench.predict(run, ["ba be"])
+    assert "zebediah" not in str(run.config)
+    with_a_function = make_pipeline(CountVectorizer(analyzer=lambda text: text.split()), MultinomialNB())
+    with pytest.raises(UserError, match="drop save_model"):
+        mbtibench.run(planted, model={"estimator": with_a_function, "save_model": True})
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [(make_pipeline(StandardScaler(), LinearSVC()), "wants numbers"), (LinearSVC(C=-1), "parameter of LinearSVC")],
+)
+def test_an_estimator_that_cannot_fit_says_why(planted, model, message):
+    with pytest.raises(UserError, match=message):
+        mbtibench.run(planted, model=model)
 
 
 def test_a_notebooks_own_class_and_a_regressor_work(planted):
@@ -123,6 +149,14 @@ def test_own_numbers_are_joined_by_id_and_called_unmasked(numbered, tmp_path, fo
     new = pd.DataFrame({"id": ["new"], "WC": [1000], "Tone": [0], "vector": [[1000, 0]]})
     [answer] = mbtibench.predict(run.folder, mbtibench.from_texts(["ba"], ids=["new"]), features=new)
     assert answer["traits"]["TF"]["pole"] == "F"
+
+
+def test_a_run_on_tables_in_memory_is_repeated_from_them(numbered, tmp_path):
+    corpus, table = numbered
+    frame = corpus.to_frame()
+    run = mbtibench.run(mbtibench.load(frame), model="linear", features=table, output_dir=tmp_path)
+    again = mbtibench.rerun(run.folder, frame, features=table)
+    assert again.matches and not again.differences
 
 
 def test_labels_and_row_numbers_in_the_table_are_no_features(numbered):

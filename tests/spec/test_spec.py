@@ -87,7 +87,7 @@ def test_a_sweep_expands_as_hydra_expands_it():
         ({"model": {"name": "linear", "penalties": [1, "a"]}}, r"model.penalties=\[1, 'a'\] is not valid"),
         ({"model": {"name": "mine", "_target_": "mbtibench.models.linear.Logistic"}}, "model.C is missing$"),
         ({"task": {"name": "types", "clearest": 0.5}}, "needs task=axes"),
-        ({"task": "base"}, "task=base does not exist; choose from axes, types"),
+        ({"task": "base"}, "task=base does not exist; choose from axes, scores, types"),
         ({"modle": "tree"}, "modle is not a setting"),
     ],
 )
