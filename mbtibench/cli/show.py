@@ -48,6 +48,8 @@ def measured_score(run: Record) -> str:
         if f"baseline/{name}" in run.metrics
     ]
     measured = f"Measured on held-out {run.unit} of {data_name(run)}: {', '.join(scores)}."
+    if weak := [trait.name for trait in run.traits if not task.beats_guessing(run.metrics, trait.name)]:
+        measured += f" On {', '.join(weak)}, it was not clearly better than guessing."
     if reasons := overstatements(run):
         measured += f" That overstates, since {' and '.join(reasons)}."
     return f"\n{measured}\nThis is too weak for decisions about people."

@@ -39,6 +39,8 @@ def _with_named_traits(rows: Corpus, table: Table, names: Collection[str]) -> Co
 def _with_found_traits(rows: Corpus, table: Table, type_column: str | None, taken: Collection[str | None]) -> Corpus:
     free = [name for name in table.columns if name not in taken]
     scored = [name for name in trait_names.score_columns(free) if _holds_scores(table.texts(name), fewest_values=1)]
+    clear = trait_names.clear_columns(scored)
+    scored = [name for name in scored if name in clear or not scores.look_like_ids(table.texts(name))]
     rows = _with_binary(rows, table, _find_labels(table, type_column, free, scored))
     try:
         if doubtful := trait_names.of_one_trait(scored):
@@ -144,6 +146,11 @@ def with_scores(rows: Corpus, table: Table, columns: list[str]) -> Corpus:
     _refuse_too_many(table, columns)
     names = labels.trait_names(columns, beside=[trait.name for trait in rows.traits])
     values = np.stack([scores.read_scores(table, name) for name in columns], axis=1)
+    for name, own in zip(names, values.T, strict=True):
+        if len(odd := np.flatnonzero(scores.far_off(own))):
+            rows = rows.noting(
+                f"scores of {name} far off its scale, kept: {len(odd)}, as in row {table.row_numbers[odd[0]]}"
+            )
     return replace(rows, scores=values, score_traits=tuple(Trait(name, LOW_HIGH) for name in names))
 
 

@@ -41,6 +41,18 @@ def read_scores(table: Table, column: str) -> np.ndarray:
     return scores
 
 
+def far_off(scores: np.ndarray) -> np.ndarray:
+    """Which scores lie further from the middle nine tenths than three times their range, as a typo does."""
+    low, high = np.nanquantile(scores, [0.05, 0.95]) if not np.isnan(scores).all() else (0, 0)
+    return ((scores < low - 3 * (high - low)) | (scores > high + 3 * (high - low))) & (high > low)
+
+
+def look_like_ids(cells: list[str]) -> bool:
+    """Whether they are whole numbers, all different, and next to no gap is left between them."""
+    numbers = {int(cell) for cell in cells if cell.isdecimal()}
+    return len(numbers) == len(cells) >= 2 * FEWEST_FOR_A_RANGE and max(numbers) - min(numbers) < 1.2 * len(cells)
+
+
 def refuse_summary_row(table: Table) -> None:
     """A spreadsheet's last row may hold each column's total or mean, which would pass for an author's scores."""
     for cell in (as_text(cells[-1]).strip() for cells in table.columns.values()):
@@ -54,4 +66,5 @@ def _codes_for_missing(scores: np.ndarray) -> np.ndarray:
     others = scores[~is_code & ~np.isnan(scores)]
     if len(others) < FEWEST_FOR_A_RANGE or not (spread := np.ptp(others)):
         return np.zeros(len(scores), bool)
-    return is_code & ((scores < others.min() - spread) | (scores > others.max() + spread))
+    is_minus_one = (scores == -1) & (others[others != -1].min() >= 1)
+    return is_minus_one | is_code & ((scores < others.min() - spread) | (scores > others.max() + spread))

@@ -73,4 +73,5 @@ def _short_form(name: str) -> str:
 
 
 def _words(name: str) -> str:
-    return re.sub(r"[\W\d_]+", " ", name).strip()
+    words = re.sub(r"[\W\d_]+", " ", name).strip()
+    return re.sub(r"^(?:bfi|neo|tipi|ipip|big five|big) (?=[ocean]$)", "", words)  # a questionnaire's name

@@ -22,20 +22,21 @@ def bin_errors(soft: np.ndarray, predicted: np.ndarray, axis: Trait) -> np.ndarr
     return np.abs(predicted_bins - true_bins)
 
 
-def terms(truth: np.ndarray, predicted: np.ndarray, training_means: np.ndarray, axis: Trait | None) -> np.ndarray:
-    """(authors, terms) of one trait, zero where `predicted` is NaN. With an `axis`, the truth is its soft labels."""
+def terms(truth: np.ndarray, predicted: np.ndarray, correlated: np.ndarray, axis: Trait | None) -> np.ndarray:
+    """(authors, terms) of one trait, zero where `predicted` is NaN.
+
+    `correlated` stands for the predictions in the correlations. With an `axis`, the truth is its soft labels.
+    """
     is_scored = ~np.isnan(predicted)
     found = np.zeros((len(truth), _PLAIN_TERMS + (2 if axis else 0)))
     if not is_scored.any():
         return found
     centre = np.nanmean(truth)  # any number would do; this one keeps the sums of squares exact
-    truth, predicted, training_means = truth[is_scored], predicted[is_scored], training_means[is_scored]
-    # Each fold's training mean moves away from its test rows. Left in, noise would correlate at -1 under leave-one-out.
-    own_part = predicted - training_means if np.ptp(predicted) else np.zeros(len(truth))
-    own_part = np.where(np.abs(own_part - own_part[0]) > 1e-6 * truth.std(), own_part - own_part[0], 0)
+    truth, predicted, correlated = truth[is_scored], predicted[is_scored], correlated[is_scored]
+    correlated = correlated - correlated[0]
     errors = predicted - truth
     columns = [np.ones(len(truth)), errors**2, np.abs(errors)]
-    columns += _correlation_terms(truth - centre, own_part) + _correlation_terms(_ranks(truth), _ranks(own_part))
+    columns += _correlation_terms(truth - centre, correlated) + _correlation_terms(_ranks(truth), _ranks(correlated))
     if axis:
         apart = bin_errors(truth, predicted, axis)
         columns += [apart**2, apart]

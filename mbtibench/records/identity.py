@@ -10,7 +10,7 @@ from mbtibench.core.settings import flatten
 
 Part = dict[str, Any]  # flat, under names that a title or a label can show
 _NO_BEARING = ("force", "output_dir", "limits", "experiment", "device")
-_BESIDE_A_SPLIT_FILE = ("protocol.group_duplicates", "protocol.shuffle_labels", "task.clearest")
+_BESIDE_A_SPLIT_FILE = ("protocol.group_duplicates", "protocol.shuffle_labels", "protocol.train_share", "task.clearest")
 # Left out at these values, so that a run needs no mention of them to share a board or a label.
 _WHEN_OFF = {"text.mask_words": None, "protocol.shuffle_labels": False, "protocol.train_share": 1, "task.cut": "median"}
 # A setting belongs to its group's part, unless it is listed by name.
@@ -24,7 +24,6 @@ _PART_OF_SETTING = {
     "text.mask_trait_words": "masking",
     "text.mask_words": "masking",
     "task.clearest": "split",
-    "protocol.train_share": "task",  # the test rows stay the same, and validation has nothing to choose
 }
 
 

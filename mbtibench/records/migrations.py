@@ -21,6 +21,7 @@ def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
         return stored
     model = config.get("model", {})
     is_tuned = model.get("thresholds") == "tuned" or ".neural." in model.get("_target_", "")
+    identity["model"].pop("model.thresholds", None)
     config["task"]["decision"] = identity["task"]["task.decision"] = "tuned" if is_tuned else "plain"
     return stored
 

@@ -14,7 +14,7 @@ Column = dict[str, str]  # cells, by the name of their row
 def across_corpora(boards: Sequence[Board]) -> Table | None:
     """None unless the boards are of several corpora."""
     leading = leading_boards(boards)
-    if len({(board.run.data["name"], board.run.data["sha256"]) for board in leading}) < 2:
+    if len({(board.run.data["name"], _file_of(board)) for board in leading}) < 2:
         return None
     by_board = [contenders(board) for board in leading]
     row_of = _row_names(by_board)
@@ -31,6 +31,11 @@ def across_corpora(boards: Sequence[Board]) -> Table | None:
     opening = "Each model on each corpus, as the mean over its traits with a 95 % interval."
     caption = " ".join([opening, cells.MARKS_LEGEND, *settings, *notes_on_settings(row_of)])
     return Table("scores", caption, ["model", *titles], rows, stands_alone=True)
+
+
+def _file_of(board: Board) -> object:
+    """The same under every task, though each may leave out other authors."""
+    return board.run.identity_parts.files.get("data", board.run.data["sha256"])
 
 
 def _model_cells(entries: Sequence[Entry], row_of: dict[Entry, str]) -> Column:
@@ -75,4 +80,9 @@ def notes_on_settings(row_of: dict[Entry, str]) -> list[str]:
 
 def _column_names(boards: Sequence[Board]) -> list[str]:
     names = [phrases.corpus_name(board.run) for board in boards]
-    return [name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
+    details = [f"{board.run.task_name}, {board.run.data['authors']:,} {board.run.unit}" for board in boards]
+    for additions in (details, [f"column {number}" for number in range(1, len(boards) + 1)]):
+        names = [
+            name if names.count(name) == 1 else f"{name} ({more})" for name, more in zip(names, additions, strict=True)
+        ]
+    return names

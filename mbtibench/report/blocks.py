@@ -1,7 +1,7 @@
 """What a report is made of. Every string in these is plain text: each output format escapes it in its own way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -107,6 +107,7 @@ class Section:
     name: str  # the start of its files' names
     title: str
     blocks: list[Block] = field(default_factory=list)
+    controls: Collection[str] = ()  # the identities of runs that it alone shows, since they are no contenders
 
 
 def one_line(text: str) -> str:

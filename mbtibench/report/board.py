@@ -167,6 +167,10 @@ def _board(entries: list[Entry]) -> Board:
         entry.flags += _faults(entry)
         if len(entry.runs) < max(len(other.runs) for other in entries):
             entry.flags.append(f"{len(entry.runs)} of the seeds")
+        if (
+            decision := entry.runs[0].config["task"].get("decision", "tuned")
+        ) != "tuned" and "decision" not in entry.label:
+            entry.flags.append(f"task.decision={decision}")
 
     headlines = [entry.headline for entry in ranked]
     p_values = statistics.paired_p_values(headlines, [sampled[task.headline] for sampled in samples[: len(ranked)]])

@@ -1,5 +1,6 @@
 """A paper's paragraph on the methods. Each sentence follows from the records of one board."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 
 from mbtibench.evaluation import statistics
@@ -11,7 +12,7 @@ from mbtibench.report.standards import usual_measure
 from mbtibench.report.standing import contenders
 
 Labels = Mapping[Entry, str]
-_ADVICE = "data.author_column"  # that note speaks to the user; `_protocol` gives its substance
+_ADVICE = re.compile(r"data\.(?:author_column|encoding|trait_columns)")  # such a note speaks to the user
 _ADDRESSES = "Links, e-mail addresses and handles were removed from the text"
 _MASKS = {
     "strict": f"{_ADDRESSES}, as were type codes, their parts and variants, cognitive functions and related jargon",
@@ -49,7 +50,7 @@ def _data(board: Board, labels: Labels) -> Iterator[str]:
         yield f"At most the first {posts:,} posts of each person were read."
     if run.task.clearest < 1:
         yield f"On each trait, only the {run.task.clearest:.0%} with the clearest preference were kept."
-    if notes := [note for note in board.notes if _ADVICE not in note]:
+    if notes := [note for note in board.notes if not _ADVICE.search(note)]:
         yield f"Notes on the data: {'; '.join(notes)}."
 
 

@@ -8,7 +8,6 @@ from mbtibench.records.identity import Part
 from mbtibench.records.record import Record
 from mbtibench.text.mask import MASK_VERSION
 
-_ONLY_WHEN_SET = "protocol.train_share"
 Rows = Sequence[Sequence[Record]]  # a board's entries, each with its seeds
 
 
@@ -30,8 +29,8 @@ def labels(runs: Sequence[Record], ignored: Collection[str] = ()) -> list[str]:
     shown = [name for name in _differing_settings(settings) if name not in ignored]
     found = []
     for run, own in zip(runs, settings, strict=True):
-        names = [name for name in shown if name in own or name != _ONLY_WHEN_SET]
-        words = [run.model_name, *(_setting(name, own.get(name)) for name in names)]
+        model = "chance, drawn" if run.model_name == "chance" else run.model_name  # beside the row of its expectation
+        words = [model, *(_setting(name, own.get(name)) for name in shown)]
         found.append(" ".join([*words, f"({run.features_label})"] if run.features_label else words))
     for part in ("devices", "resources", "libraries"):
         found = _told_apart(found, [getattr(identity, part) for identity in identities], " ")
@@ -74,6 +73,10 @@ def _usual_title(rows: Rows) -> str:
     parts = [f"{data_name(run)}, {run.data['authors']:,} {run.unit}", masking(run), protocol, _seeds(rows)]
     if run.has_shuffled_labels:
         parts.append("LABELS SHUFFLED")
+    if share := run.identity_parts.split.get("protocol.train_share"):
+        parts.append(f"trained on {share:.0%} of the training rows")
+    if (cut := run.identity_parts.task.get("task.cut")) is not None:
+        parts.append(f"scores cut at {cut}")
     if run.task.clearest < 1:
         parts.append(f"clearest {run.task.clearest:.0%}")
     return "; ".join(parts)

@@ -48,4 +48,4 @@ def marks(entries: Sequence[Entry], metric: str) -> dict[Entry, Mark]:
 
 def _is_a_control(entry: Entry) -> bool:
     run = entry.runs[0]
-    return run.has_shuffled_labels or "protocol.train_share" in run.identity_parts.task
+    return run.has_shuffled_labels or "protocol.train_share" in run.identity_parts.split

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
@@ -170,7 +171,12 @@ class Evaluation:
         for pipeline in pipelines:
             output = self.trainer.predict(pipeline, rows)
             self.task.enter(into, rows, pipeline.targets, output, pipeline.rule.weights)
-            self.task.enter_training(into, rows, pipeline.targets, self.trainer.y(fold.fitted, pipeline.targets))
+            if not self.asks_a_server:  # whose answers do not follow the training rows
+                values, own_output = (
+                    self.trainer.y(fold.fitted, pipeline.targets),
+                    partial(self.trainer.predict_fitted, pipeline, fold),
+                )
+                self.task.enter_training(into, rows, pipeline.targets, values, own_output)
 
     def _predict_fitted(self, pipelines: list[Pipeline], fold: Fold, into: Predictions) -> None:
         for pipeline in pipelines:

@@ -24,6 +24,7 @@ from mbtibench.runner.folds import make_split, with_shuffled_labels
 from mbtibench.spec.schema import Spec
 from mbtibench.tasks import task_of
 from mbtibench.text import tokenize
+from mbtibench.text.word_list import read_word_list
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,8 @@ def prepare(spec: Spec, cache: Cache, corpus: Corpus | None = None, stopwatch: S
     try:
         with stage("load"):
             loaded = corpus_for(spec, cache, corpus)
+            if listed := read_word_list(spec.text.mask_words):
+                loaded = loaded.noting(f"further words on a list were removed from the text: {len(listed):,}")
             if spec.protocol.shuffle_labels:
                 loaded = with_shuffled_labels(loaded, spec.protocol.seed, cache)
             split = make_split(loaded, spec.protocol, cache)

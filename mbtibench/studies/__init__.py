@@ -87,7 +87,7 @@ def _section(record: StudyRecord, runs: Sequence[Record]) -> Section | None:
     if record.name not in _CLASSES:
         return None
     study = _class_of(record.name)
-    return Section(record.name, study.title, study.blocks(runs, record.measured))
+    return Section(record.name, study.title, study.blocks(runs, record.measured), study.controls(runs))
 
 
 def _class_of(name: object) -> type[Study]:

@@ -49,6 +49,11 @@ class Study(ABC):
         return name.startswith(("model.", "features.", "task.")) or name in (*_OWN_PROTOCOL, "text.mask")
 
     @staticmethod
+    def controls(runs: Sequence[Record]) -> list[str]:
+        """The identities of the runs that the report keeps out of its finding and its rankings."""
+        return []
+
+    @staticmethod
     def summary(runs: Sequence[Record]) -> Table | None:
         """A table for the terminal, if the ranked ones would say too little. From the runs that succeeded."""
         return None

@@ -47,7 +47,8 @@ class Controls(Study):
         protocols: list[dict[str, Any]] = [{"shuffle_labels": True}]
         protocols += [{"train_share": share} for share in sorted(set(self.train_shares))]
         levels = [(level, False) for level in get_args(MaskLevel)[::-1]] + [("strict", True)]
-        texts = [replace(spec.text, mask=level, mask_trait_words=traits, mask_words=None) for level, traits in levels]
+        texts = [replace(spec.text, mask=level, mask_trait_words=traits) for level, traits in levels]
+        texts.append(replace(spec.text, mask_words=None))
         if spec.model.name == LLM:  # a server gets no more of the text than the user chose to send
             texts = []
         return [
@@ -56,6 +57,14 @@ class Controls(Study):
             *_with_control_features(spec, cache),
             *(replace(spec, text=text) for text in texts if text != spec.text),
         ]
+
+    @staticmethod
+    def controls(runs: Sequence[Record]) -> list[str]:
+        reference = _reference(runs)
+        if reference is None:
+            return []
+        # The unmasked run stays, for the finding to say how much a leak is worth.
+        return [run.identity for run in runs if run is not reference and run.mask != "none"]
 
     @staticmethod
     def summary(runs: Sequence[Record]) -> Table | None:
@@ -80,7 +89,8 @@ class Controls(Study):
         if reference is None or table is None:
             return []
         explanation = (
-            "With shuffled labels there is nothing to learn, so a score that beats the baselines would show a fault. "
+            "With shuffled labels there is nothing to learn, so only an interval that is wholly better than guessing "
+            "would show a fault. "
             "Length and function words show how far one gets without knowing what a text is about. The masking levels "
             "show how much of the score comes from words that name the label. Differences are paired over the same "
             f"test {reference.unit}: where the interval excludes 0, the change matters."
@@ -119,11 +129,14 @@ def _reference(runs: Sequence[Record]) -> Record | None:
 
 def _question(run: Record, reference: Record) -> str:
     if run.has_shuffled_labels:
-        return "labels shuffled"
+        guessing = baselines([Entry([run])], run.task.headline).popitem()
+        return f"labels shuffled (there, {guessing[0]} {run.task.text(guessing[1])})"
     if _is_on_the_curve(run):
         return f"trained on {run.data['training_rows']:,} of {reference.data['training_rows']:,} {run.unit}"
     if features := CONTROL_FEATURES.get(run.config["features"]["name"]):
         return features if run.model_name == reference.model_name else f"{features} ({run.model_name})"
+    if reference.config["text"]["mask_words"] and not run.config["text"]["mask_words"]:
+        return "without your word list"
     return masking(run)
 
 

@@ -59,7 +59,7 @@ def _blocks(runs: Sequence[Record]) -> list[Block]:
             cells = [percent(figures.get(target)) for target in ("mean", *traits)]
             rows.append([f"{name} (published)", source, "published", *cells])
     comparability = published.comparability(runs[0])
-    caption = f"Macro-F1 in percent on a 60/20/20 split. {comparability}"
+    caption = f"Macro-F1 in percent. {comparability}"
     return [
         "The published protocol deletes the 16 type codes and nothing else, which leaves cognitive functions, "
         "wildcards and other stand-ins for the label. Strict masking removes those too, and has no published figures.",

@@ -5,7 +5,7 @@ A *trait* is what a corpus labels, and a *target* is what a model is fitted to: 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -49,6 +49,7 @@ class Predictions:
     people: np.ndarray  # (authors,): the id of the first of each one's duplicates
     likeliest: np.ndarray  # like `decisions`, by the probabilities alone. Scored, and not stored
     training_means: np.ndarray  # (authors, traits): of the scores that each one's model was fitted to, or 0
+    training_spreads: np.ndarray  # (authors, traits): of that model's answers for its training rows, or 1
 
     @classmethod
     def empty(cls, labels: np.ndarray) -> "Predictions":
@@ -56,7 +57,9 @@ class Predictions:
         unknown = np.full(labels.shape, np.nan)
         decisions = unknown.copy() if labels.dtype.kind == "f" else np.full(labels.shape, -1, np.int8)
         folds, people = np.full(len(labels), -1), np.arange(len(labels))
-        return cls(labels, decisions, unknown, folds, people, decisions.copy(), np.zeros(labels.shape))
+        return cls(
+            labels, decisions, unknown, folds, people, decisions.copy(), np.zeros(labels.shape), np.ones(labels.shape)
+        )
 
     @property
     def is_scored(self) -> np.ndarray:
@@ -95,6 +98,7 @@ class Task(ABC):
     description: ClassVar[str]  # of how its models work, for legends
     suffix: ClassVar[str] = ""  # after a model's name, where tasks share a table
     headline: ClassVar[str]  # the metric that ranks, and that searches and sweepers optimise
+    correlation: ClassVar[str]  # the metric that is 0 for any guess
     higher_is_better: ClassVar[bool] = True
     worst_score: ClassVar[float]  # what a sweeper is told of a failed job
     shown: ClassVar[dict[str, str]]  # the metrics of a ranked table, by their titles; the headline first
@@ -120,6 +124,10 @@ class Task(ABC):
     def with_interval(self, value: float | None, interval: tuple[float, float]) -> str:
         """Such as 66.3 [65.1, 67.6]."""
         return f"{self.text(value)} [{self.text(interval[0])}, {self.text(interval[1])}]"
+
+    def beats_guessing(self, metrics: Mapping[str, float], trait: str) -> bool:
+        """Whether a run's answers on a trait clearly go with the truth."""
+        return metrics.get(f"{trait}/{self.correlation}_low", 1) > 0
 
     def merit(self, headline: float) -> float:
         """The headline score, turned so that more is better."""
@@ -195,8 +203,10 @@ class Task(ABC):
     ) -> None:
         """Write the calibrated output for some authors and targets into the predictions of their traits."""
 
-    def enter_training(self, into: Predictions, rows: np.ndarray, targets: list[int], training: np.ndarray) -> None:  # noqa: B027
-        """Note what scoring needs of the values that these authors' model was fitted to."""
+    def enter_training(  # noqa: B027
+        self, into: Predictions, rows: np.ndarray, targets: list[int], values: np.ndarray, output: Callable[[], Any]
+    ) -> None:
+        """Note what scoring needs of these authors' model: the values that it was fitted to, and its output there."""
 
     @abstractmethod
     def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:

@@ -32,6 +32,7 @@ class Classification(Task):
     model_method: ClassVar[str] = "predict_proba"
     model_form: ClassVar[str] = "form for classes"
     headline: ClassVar[str] = metrics.HEADLINE
+    correlation: ClassVar[str] = "mcc"
     worst_score: ClassVar[float] = 0.0
     shown: ClassVar[dict[str, str]] = {
         "macro-F1": headline,
@@ -234,5 +235,5 @@ def _soft_scores(traits: Traits, soft_labels: np.ndarray, chances: np.ndarray) -
     if np.isnan(chances).all(axis=0).any():
         return scores
     columns = zip(traits, soft_labels.T, chances.T, strict=True)
-    totals = {axis.name: regression.terms(soft, own, 0 * own, axis).sum(axis=0) for axis, soft, own in columns}
+    totals = {axis.name: regression.terms(soft, own, own, axis).sum(axis=0) for axis, soft, own in columns}
     return scores | {name: float(value) for name, value in regression.summarise(totals).items() if "/s_" in name}

@@ -1,7 +1,7 @@
 """`task=scores`: a regression for each continuous trait. Soft labels count as scores."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
@@ -16,6 +16,9 @@ from mbtibench.evaluation.splits import Split
 from mbtibench.tasks.base import Predictions, Scores, Targets, Task, Totals, Traits, cut_scores, people_of
 from mbtibench.tasks.rule import Rule
 
+CONSTANT = 1e-12  # a spread this much smaller than the values is rounding
+FEWEST_TESTED = 10
+
 
 @dataclass(frozen=True)
 class Regression(Task):
@@ -27,6 +30,7 @@ class Regression(Task):
     model_form: ClassVar[str] = "regression form"
     description: ClassVar[str] = "a regression per trait"
     headline: ClassVar[str] = "mean/rmse"
+    correlation: ClassVar[str] = "pearson"
     higher_is_better: ClassVar[bool] = False
     worst_score: ClassVar[float] = 1e30
     shown: ClassVar[dict[str, str]] = {
@@ -118,8 +122,11 @@ class Regression(Task):
     ) -> None:
         into.decisions[rows[:, None], targets] = self.decide(output, weights)
 
-    def enter_training(self, into: Predictions, rows: np.ndarray, targets: list[int], training: np.ndarray) -> None:
-        into.training_means[rows[:, None], targets] = training.mean(axis=0)
+    def enter_training(
+        self, into: Predictions, rows: np.ndarray, targets: list[int], values: np.ndarray, output: Callable[[], Any]
+    ) -> None:
+        into.training_means[rows[:, None], targets] = values.mean(axis=0)
+        into.training_spreads[rows[:, None], targets] = output()[:, :, 0].std(axis=0)
 
     def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:
         return dict(zip(targets, word_weights[:, :, 0].T, strict=True))
@@ -141,6 +148,11 @@ class Regression(Task):
         scores = Scores(self.score_totals(self.totals(predictions, traits)))
         scores.add_intervals(self.resample([[predictions]], traits)[0])
         scores.add("baseline", self.score_totals(self.totals(self.baseline(corpus, split), traits)))
+        for trait, tested in zip(traits, predictions.is_scored.sum(axis=0).tolist(), strict=True):
+            if tested < FEWEST_TESTED:
+                scores.notes.append(
+                    f"only {tested} test {corpus.unit} have {trait.name}, which counts fully in the means"
+                )
         if traits == AXES:
             scores.notes.append("the scores are the soft labels: the probabilities of E, S, F and P")
         return scores
@@ -169,7 +181,7 @@ class Regression(Task):
 
     def columns(self, predictions: Predictions, ids: np.ndarray, traits: Traits) -> dict[str, list[Any]]:
         return {
-            f"{trait.name}/{name}": ["" if math.isnan(value) else value for value in values[ids, index].tolist()]
+            f"{trait.name}/{name}": _cells(values[ids, index], predictions.is_scored[ids, index] | (name == "true"))
             for index, trait in enumerate(traits)
             for name, values in _by_column(predictions).items()
         }
@@ -190,15 +202,31 @@ class Regression(Task):
         return [{"score": score} for score in predictions.decisions[author].tolist()]
 
 
+def _cells(values: np.ndarray, is_shown: np.ndarray) -> list[Any]:
+    return ["" if math.isnan(value) else value for value in np.where(is_shown, values, np.nan).tolist()]
+
+
 def _by_column(predictions: Predictions) -> dict[str, np.ndarray]:
-    return {"true": predictions.labels, "predicted": predictions.decisions, "training_mean": predictions.training_means}
+    training = {"training_mean": predictions.training_means, "training_spread": predictions.training_spreads}
+    return {"true": predictions.labels, "predicted": predictions.decisions, **training}
 
 
 def _terms(predictions: Predictions, traits: Traits) -> np.ndarray:
     """(authors, traits, terms)"""
     axes = traits if traits == AXES else [None] * len(traits)
-    columns = zip(predictions.labels.T, predictions.decisions.T, predictions.training_means.T, axes, strict=True)
+    columns = zip(predictions.labels.T, predictions.decisions.T, _own_parts(predictions).T, axes, strict=True)
     return np.stack([regression.terms(*column) for column in columns], axis=1)
+
+
+def _own_parts(predictions: Predictions) -> np.ndarray:
+    """What is correlated with the truth: each prediction less its fold's training mean, over its model's spread.
+
+    Both move against a fold's test rows. Left in, the mean would make noise correlate at -1 under leave-one-out, and
+    the spread at about -0.2, since a model is boldest when the rows that contradict it are the ones held out.
+    """
+    spreads = predictions.training_spreads
+    is_constant = spreads <= CONSTANT * np.abs(predictions.decisions)
+    return np.where(is_constant, 0, (predictions.decisions - predictions.training_means) / np.maximum(spreads, 1e-300))
 
 
 TASK = Regression

@@ -18,6 +18,7 @@ _UNSPACED = "\u0e00-\u0e7f\u3005\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Ch
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # accents, and the Indic scripts with their vowel signs
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])+"
 _WORD = re.compile(rf"[{_UNSPACED}]+|{_LETTERS}(?:['\u2019]{_LETTERS})*")
+_AROUND_AN_ENTRY = " \"'[]-•"
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 
 
@@ -25,10 +26,14 @@ def read_word_list(path: str | None) -> frozenset[str]:
     """The hashes of a file's words. A list may hold names, so this is all that a saved model keeps of it."""
     if path is None:
         return frozenset()
-    text = read_text(existing_file(path))
-    if "*" in text:
-        raise UserError(f"text.mask_words takes whole words, and {path} has a wildcard; spell out each form")
-    words = [_plain(word) for word in _WORD.findall(text)]
+    lines = [line for line in read_text(existing_file(path)).splitlines() if not line.lstrip().startswith("#")]
+    entries = [entry.strip(_AROUND_AN_ENTRY) for line in lines for entry in re.split("[,;\t、，]", line)]
+    entries = [normalize("NFKC", entry) for entry in entries if entry]
+    words = [_plain(word) for word in (entries[0].split() if len(entries) == 1 else entries)]
+    if odd := [word for word in words if not _WORD.fullmatch(word) or word.isdecimal()]:
+        raise UserError(
+            f"text.mask_words takes single words, with no phrases, wildcards or counts, and {path} has {odd[0][:40]!r}"
+        )
     if not words:
         raise UserError(f"text.mask_words: {path} has no words")
     if any(_IS_UNSPACED(word) and len(word) > LONGEST_UNSPACED for word in words):

@@ -50,7 +50,8 @@ def read_scores(table: Table, corpus: Corpus, truth: np.ndarray, named: str | No
         names = ", ".join(trait.name for trait in corpus.traits)
         raise UserError(f"{table.file_name} needs a column of numbers for each of {names}; --column names them")
     found = np.stack([_numbers(table, column) for column in columns], axis=1)
-    if not named and np.allclose(found, truth, equal_nan=True):
+    is_copied = np.isclose(found, truth)[~np.isnan(truth)]
+    if not named and is_copied.mean() >= ANSWER_KEY_AGREEMENT:
         raise UserError(f"{table.file_name}: {columns} equals the true scores; name the predictions with --column")
     return found
 

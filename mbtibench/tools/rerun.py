@@ -91,12 +91,12 @@ def rerun(
     spec = _spec_of(stored, changes)
     spec = replace(spec, features=replace(spec.features, instance=table))
     if corpus is None and spec.data.name == "file" and spec.data.path is None:
-        raise UserError("this run read a table in memory; give it again, or save it and set data.path")
+        raise UserError("this run was given its corpus in Python; give it again, or save it and set data.path")
     try:
         return Rerun(stored, runner.run_or_raise(Job(spec, corpus, saves=False, resumes=False)))
     except UserError as error:
         if str(error).startswith("no such file"):
-            raise UserError(f"{error}. If it has moved, say where to, as in data.path=FILE") from None
+            raise UserError(f"{error}. If it has moved, say where to, with one of {', '.join(MOVABLE)}") from None
         raise
 
 

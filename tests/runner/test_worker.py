@@ -54,7 +54,7 @@ class Odd(Model):
         wrong = {"unknown": np.full(shape, np.nan), "margins": np.full(shape, 3.0), "flat": np.full(shape[:2], 0.5)}
         return wrong.get(self.does, np.full(shape, 0.5))
 """
-ODD = ("-m", "--config-dir", "conf", "data.authors=60", "model=odd")
+ODD = ("-m", "--config-dir", "conf", "data.authors=60", "model=odd", "task.decision=plain")
 
 
 @pytest.fixture

@@ -41,6 +41,7 @@ def test_each_control_finds_what_was_planted_for_it(cli, quick_cli, tmp_path, te
     assert abs(shuffled.headline - 0.5) < 0.06
     page = (tmp_path / "runs/report.html").read_text()
     assert "shuffled" not in page[page.index("<h1") : page.index("</h1>")]
+    assert "function" not in (tmp_path / "runs/report/paper-main.csv").read_text()
     assert (tmp_path / "runs/report/controls1-learning-curve.svg").exists()
     cli(*command)
     assert [run.started for run in store.load_all(tmp_path / "runs")] == [run.started for run in runs]
@@ -60,8 +61,7 @@ def test_a_share_of_the_training_rows_is_tested_on_the_same_authors(planted):
     assert tenth.data["split_sha256"] == whole.data["split_sha256"]
     assert 8 < tenth.data["training_rows"] < 22 and whole.data["training_rows"] == 144
     assert tenth.headline < whole.headline - 0.05
-    [board] = mbtibench.rank([tenth, whole])
-    assert [entry.label for entry in board.entries] == ["linear", "linear protocol.train_share=0.1"]
+    assert ["trained on 10%" in board.title for board in mbtibench.rank([tenth, whole])] == [True, False]
 
 
 def test_shuffled_labels_keep_their_counts_and_duplicates_keep_one_label(planted):

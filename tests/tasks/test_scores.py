@@ -13,7 +13,7 @@ from scipy import stats
 from sklearn import ensemble, linear_model, metrics, svm, tree
 
 import mbtibench
-from benchmarks.null import with_scores
+from benchmarks.null import noise, with_scores
 from mbtibench import UserError
 from mbtibench.cli import launch
 from mbtibench.core.traits import MISSING
@@ -36,8 +36,8 @@ QUICK = {
 @pytest.fixture(scope="module")
 def scored(planted):
     """Synthetic. Openness follows a planted axis, on a scale far from 0; neuroticism is noise."""
-    noise = np.random.default_rng(0).normal(size=(2, len(planted)))
-    scores = {"openness": 500 + 100 * planted.labels[:, 2].astype(int) + 20 * noise[0], "neuroticism": noise[1]}
+    drawn = np.random.default_rng(0).normal(size=(2, len(planted)))
+    scores = {"openness": 500 + 100 * planted.labels[:, 2].astype(int) + 20 * drawn[0], "neuroticism": drawn[1]}
     return mbtibench.from_texts([posts for _, posts in rows_of(planted)], scores=scores)
 
 
@@ -52,7 +52,7 @@ def test_the_metrics_are_scipys_and_scikit_learns(seed, authors, offset):
     random = np.random.default_rng(seed)
     truth, predicted = offset + random.permutation(np.arange(authors) // 2), offset + random.normal(size=authors)
     means = offset + random.normal(size=authors)
-    unscored = [np.append(values, end) for values, end in ((truth, 5), (predicted, np.nan), (means, 0))]
+    unscored = [np.append(values, end) for values, end in ((truth, 5), (predicted, np.nan), (predicted - means, 0))]
     ours = regression.summarise({"t": regression.terms(*unscored, None).sum(axis=0)})
     theirs = {
         "rmse": metrics.root_mean_squared_error(truth, predicted),
@@ -130,6 +130,15 @@ def test_a_sweep_ranks_the_least_error_first_and_goes_on_without_a_model(cli, qu
     cli("score", "scored.csv", "theirs.csv", "task=scores")
     [theirs] = [run for run in store.load_all(tmp_path / "runs") if run.model_name == "theirs"]
     assert theirs.headline == pytest.approx(best.headline)
+    copied = [(row, *scored.scores[int(row)].round(9)) for row, *_ in rows]
+    write_csv(tmp_path / "key.csv", [("id", "openness", "neuroticism"), *copied])
+    assert "equals the true scores" in cli("score", "scored.csv", "key.csv", "task=scores", status=2)
+
+
+def test_a_model_that_adapts_to_each_fold_correlates_with_noise_at_about_zero():
+    corpora = [with_scores(noise(30, "balanced", seed), seed) for seed in range(8)]
+    runs = [mbtibench.run(corpus, model="linear", task="scores", protocol="loo") for corpus in corpora]
+    assert abs(np.mean([run.metrics["mean/pearson"] for run in runs])) < 0.1
 
 
 def test_a_search_takes_the_setting_with_the_least_error(scored):

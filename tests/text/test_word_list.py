@@ -40,13 +40,24 @@ def test_it_equals_filtering_the_words(words, listed):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("CAFÉ, Cat", "cp1252"), ('"cat";"café"\r\n\r\n', "utf-16"), ("café\tcat cat", "utf-8-sig")]
+    ("text", "encoding"),
+    [("CAFÉ, Cat", "cp1252"), ('"cat";"café"\r\n\r\n', "utf-16"), ("# my list\ncafé cat cat", "utf-8-sig")],
 )
 def test_a_list_is_the_same_however_it_was_saved(tmp_path, text, encoding):
     assert read_word_list(saved(tmp_path, text, encoding)) == {hashed("cat"), hashed("café")}
 
 
-@pytest.mark.parametrize(("text", "message"), [("music*", "wildcard"), (" \n", "no words"), ("字" * 13, "on a line")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("music*", "wildcard"),
+        ("cat\nNew York", "new york"),
+        ("C++", "single"),
+        ("word,n\ncat,3", "counts"),
+        (" \n", "no words"),
+        ("字" * 13, "on a line"),
+    ],
+)
 def test_a_list_that_would_not_do_what_it_says_is_refused(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read_word_list(saved(tmp_path, text))

@@ -68,7 +68,7 @@ def test_rerun_says_whether_the_scores_match_and_what_changed(cli, fitted, tmp_p
     stored = (fitted / store.RESULT).read_text()
     assert "scores match" in (shown := cli("rerun", fitted)) and "are the same" in shown
     moved = (tmp_path / "a.csv").rename(tmp_path / "moved, v2.csv")
-    assert "data.path=" in cli("rerun", fitted, status=2)
+    assert "data.path," in cli("rerun", fitted, status=2)
     assert "scores match" in cli("rerun", fitted, "data.path=moved, v2.csv")
     pd.read_csv(moved)[:-20].to_csv("fewer.csv", index=False)
     assert "240 then, 220 authors now" in cli("rerun", fitted, "data.path=fewer.csv", status=1)

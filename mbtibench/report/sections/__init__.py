@@ -21,8 +21,11 @@ def all_sections(
     runs: Sequence[Record], studies: Sequence[StudyRecord], study_section: StudySection, damaged: Sequence[str]
 ) -> list[Section]:
     """The finding, what a paper needs, the studies, the boards, the corpora and the failures."""
-    ranked = sorted(rank(runs), key=precedence)
     done = {run.identity: run for run in runs if run.status == "ok"}
+    runs_of = [[done[identity] for identity in study.runs if identity in done] for study in studies]
+    shown = [study_section(study, own) if own else None for study, own in zip(studies, runs_of, strict=True)]
+    controls = {identity for section in shown if section for identity in section.controls}
+    ranked = sorted(rank(run for run in runs if run.identity not in controls), key=precedence)
     sections = [finding.section(ranked)]
     if ranked:
         _make_stand_alone(sections[0].blocks, ranked[0].runs)
@@ -31,13 +34,12 @@ def all_sections(
     if leading := leading_boards(ranked):
         sections.append(_for_a_paper(leading))
 
-    def add(kind: str, title: str, blocks: list[Block], shown: Sequence[Record]) -> None:
-        _make_stand_alone(blocks, shown)
+    def add(kind: str, title: str, blocks: list[Block], its_runs: Sequence[Record]) -> None:
+        _make_stand_alone(blocks, its_runs)
         sections.append(Section(f"{kind}{1 + sum(s.name.startswith(kind) for s in sections)}", title, blocks))
 
-    for study in studies:
-        own = [done[identity] for identity in study.runs if identity in done]
-        if own and (section := study_section(study, own)):
+    for study, own, section in zip(studies, runs_of, shown, strict=True):
+        if section:
             if missing := len(study.runs) - len(own):
                 section.blocks.insert(
                     0, Caveat(f"{missing} of this study's {len(study.runs)} runs failed or are gone.")
@@ -49,7 +51,12 @@ def all_sections(
         with_time = board is not ranked[0]  # the finding shows the first board's
         add("board", f"Ranking: {board.title}", boards.blocks(board, with_time, trees_drawn), board.runs)
     for run in {run.data["content_sha256"]: run for run in done.values() if not run.has_shuffled_labels}.values():
-        add("corpus", f"The corpus: {phrases.corpus_name(run)}", corpus.blocks(run), [run])
+        add(
+            "corpus",
+            f"The corpus: {phrases.corpus_name(run)}, {run.data['authors']:,} {run.unit}",
+            corpus.blocks(run),
+            [run],
+        )
 
     failed = [run for run in runs if run.status == "failed"]
     if failed or damaged:

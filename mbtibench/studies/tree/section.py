@@ -41,6 +41,8 @@ def blocks(runs: Sequence[Record], measured: dict[str, Any]) -> list[Block]:
         "depth is the one with the best macro-F1 on inner folds of the training rows.",
         Caveat(published.comparability(first)),
     ]
+    if any(sum(counts) < first.data["authors"] for counts in first.data["pole_counts"].values()):
+        found.append(Caveat(f"The depth curves and their tables use only the {first.unit} who have every trait."))
     if has_types:
         curves = {mask: [curve for curve in grid if curve["mask"] == mask] for mask in by_mask}
         named = {_MASKS[mask]: (scores, curves[mask]) for mask, scores in by_mask.items()}
