@@ -60,11 +60,8 @@ class Controls(Study):
 
     @staticmethod
     def controls(runs: Sequence[Record]) -> list[str]:
-        reference = _reference(runs)
-        if reference is None:
-            return []
-        # The unmasked run stays, for the finding to say how much a leak is worth.
-        return [run.identity for run in runs if run is not reference and run.mask != "none"]
+        """The masking levels keep their rankings, where other models may stand beside them."""
+        return [run.identity for run in runs if _is_handicapped(run)] if _reference(runs) else []
 
     @staticmethod
     def summary(runs: Sequence[Record]) -> Table | None:
@@ -120,11 +117,14 @@ def _is_on_the_curve(run: Record) -> bool:
     return run.config["protocol"]["train_share"] < 1
 
 
+def _is_handicapped(run: Record) -> bool:
+    """Whether it was denied its labels, its training rows or its words."""
+    return run.has_shuffled_labels or _is_on_the_curve(run) or run.config["features"]["name"] in CONTROL_FEATURES
+
+
 def _reference(runs: Sequence[Record]) -> Record | None:
     """The user's own run: the first, unless it failed."""
-    if not runs or _is_on_the_curve(runs[0]) or runs[0].has_shuffled_labels:
-        return None
-    return None if runs[0].config["features"]["name"] in CONTROL_FEATURES else runs[0]
+    return runs[0] if runs and not _is_handicapped(runs[0]) else None
 
 
 def _question(run: Record, reference: Record) -> str:
