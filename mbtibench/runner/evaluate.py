@@ -172,11 +172,8 @@ class Evaluation:
             output = self.trainer.predict(pipeline, rows)
             self.task.enter(into, rows, pipeline.targets, output, pipeline.rule.weights)
             if not self.asks_a_server:  # whose answers do not follow the training rows
-                values, own_output = (
-                    self.trainer.y(fold.fitted, pipeline.targets),
-                    partial(self.trainer.predict_fitted, pipeline, fold),
-                )
-                self.task.enter_training(into, rows, pipeline.targets, values, own_output)
+                own_output = partial(self.trainer.predict_fitted, pipeline, fold)
+                self.task.enter_training(into, rows, pipeline.targets, own_output)
 
     def _predict_fitted(self, pipelines: list[Pipeline], fold: Fold, into: Predictions) -> None:
         for pipeline in pipelines:

@@ -48,8 +48,8 @@ class Predictions:
     folds: np.ndarray  # (authors,): the fold that held the author out, or -1
     people: np.ndarray  # (authors,): the id of the first of each one's duplicates
     likeliest: np.ndarray  # like `decisions`, by the probabilities alone. Scored, and not stored
-    training_means: np.ndarray  # (authors, traits): of the scores that each one's model was fitted to, or 0
-    training_spreads: np.ndarray  # (authors, traits): of that model's answers for its training rows, or 1
+    training_means: np.ndarray  # (authors, traits): of the answers of each one's model for its training rows, or 0
+    training_spreads: np.ndarray  # (authors, traits): of the same, or 1
 
     @classmethod
     def empty(cls, labels: np.ndarray) -> "Predictions":
@@ -204,9 +204,9 @@ class Task(ABC):
         """Write the calibrated output for some authors and targets into the predictions of their traits."""
 
     def enter_training(  # noqa: B027
-        self, into: Predictions, rows: np.ndarray, targets: list[int], values: np.ndarray, output: Callable[[], Any]
+        self, into: Predictions, rows: np.ndarray, targets: list[int], output: Callable[[], Any]
     ) -> None:
-        """Note what scoring needs of these authors' model: the values that it was fitted to, and its output there."""
+        """Note what scoring needs of the output that these authors' model gives for its training rows."""
 
     @abstractmethod
     def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:

@@ -123,10 +123,10 @@ class Regression(Task):
         into.decisions[rows[:, None], targets] = self.decide(output, weights)
 
     def enter_training(
-        self, into: Predictions, rows: np.ndarray, targets: list[int], values: np.ndarray, output: Callable[[], Any]
+        self, into: Predictions, rows: np.ndarray, targets: list[int], output: Callable[[], Any]
     ) -> None:
-        into.training_means[rows[:, None], targets] = values.mean(axis=0)
-        into.training_spreads[rows[:, None], targets] = output()[:, :, 0].std(axis=0)
+        answers, cells = output()[:, :, 0], (rows[:, None], targets)
+        into.training_means[cells], into.training_spreads[cells] = answers.mean(axis=0), answers.std(axis=0)
 
     def weights_by_trait(self, word_weights: np.ndarray, targets: list[int]) -> dict[int, np.ndarray]:
         return dict(zip(targets, word_weights[:, :, 0].T, strict=True))
@@ -219,7 +219,7 @@ def _terms(predictions: Predictions, traits: Traits) -> np.ndarray:
 
 
 def _own_parts(predictions: Predictions) -> np.ndarray:
-    """What is correlated with the truth: each prediction less its fold's training mean, over its model's spread.
+    """What is correlated with the truth: each prediction, standardised as its model's training answers are.
 
     Both move against a fold's test rows. Left in, the mean would make noise correlate at -1 under leave-one-out, and
     the spread at about -0.2, since a model is boldest when the rows that contradict it are the ones held out.

@@ -135,9 +135,13 @@ def test_a_sweep_ranks_the_least_error_first_and_goes_on_without_a_model(cli, qu
     assert "equals the true scores" in cli("score", "scored.csv", "key.csv", "task=scores", status=2)
 
 
-def test_a_model_that_adapts_to_each_fold_correlates_with_noise_at_about_zero():
+@pytest.mark.parametrize(("model", "decision"), [("linear", "tuned"), ({"name": "svm", "C": 0.01}, "plain")])
+def test_a_model_that_adapts_to_each_fold_correlates_with_noise_at_about_zero(model, decision):
     corpora = [with_scores(noise(30, "balanced", seed), seed) for seed in range(8)]
-    runs = [mbtibench.run(corpus, model="linear", task="scores", protocol="loo") for corpus in corpora]
+    runs = [
+        mbtibench.run(corpus, model=model, task={"name": "scores", "decision": decision}, protocol="loo")
+        for corpus in corpora
+    ]
     assert abs(np.mean([run.metrics["mean/pearson"] for run in runs])) < 0.1
 
 
