@@ -43,6 +43,8 @@ class Flaml(SearchingPeer):
         return np.stack([winner.predict_proba(to_host(x)) for winner in self._winners], axis=1)
 
     def _search(self, x: csr_matrix, labels: np.ndarray, inner: Fold, seconds: float, context: Context) -> Any:
+        if any(len(set(labels[rows])) < 2 for rows in (inner.train, inner.test)):
+            raise UserError("a pole has too few training authors for FLAML to search by AUC")
         automl = AutoML(task="classification", verbose=0, mlflow_logging=False, n_jobs=threads(), seed=context.seed)
         automl.fit(
             x[inner.train],
@@ -55,4 +57,6 @@ class Flaml(SearchingPeer):
             model_history=True,
             retrain_full=False,
         )
+        if automl.model is None:
+            raise UserError("FLAML fitted nothing; give it more model.seconds")
         return automl.model.estimator

@@ -9,7 +9,7 @@ from mbtibench.core.files import digest
 from mbtibench.core.settings import flatten
 
 Part = dict[str, Any]  # flat, under names that a title or a label can show
-_NO_BEARING = ("force", "output_dir", "limits", "experiment", "device")
+_NO_BEARING = ("force", "output_dir", "limits", "experiment", "device", "model.key_env")
 _BESIDE_A_SPLIT_FILE = ("protocol.group_duplicates", "protocol.shuffle_labels", "protocol.train_share", "task.clearest")
 # Left out at these values, so that a run needs no mention of them to share a board or a label.
 _WHEN_OFF = {"text.mask_words": None, "protocol.shuffle_labels": False, "protocol.train_share": 1, "task.cut": "median"}

@@ -67,7 +67,7 @@ def _row_names(by_board: Sequence[Sequence[Entry]]) -> dict[Entry, str]:
 
 
 def notes_on_settings(row_of: dict[Entry, str]) -> list[str]:
-    """Sentences on the rows whose settings were chosen, or are not the same in every column."""
+    """Sentences on the rows whose settings were chosen, or are not the same in every column, and on refusals."""
     chosen, varied = [], []
     for row in group_by(row_of, row_of.__getitem__):
         if any(entry.is_chosen for entry in row):
@@ -75,7 +75,10 @@ def notes_on_settings(row_of: dict[Entry, str]) -> list[str]:
         elif any(entry.runs[0].identity_parts.model != row[0].runs[0].identity_parts.model for entry in row):
             varied.append(row_of[row[0]])
     kinds = {"were chosen on validation": chosen, "differ between the corpora": varied}
-    return [f"The settings of {listed(names)} {how}." for how, names in kinds.items() if names]
+    notes = [f"The settings of {listed(names)} {how}." for how, names in kinds.items() if names]
+    return notes + [
+        f"{row_of[entry]}: {entry.refusals}, scored as the baseline's guess." for entry in row_of if entry.refusals
+    ]
 
 
 def _column_names(boards: Sequence[Board]) -> list[str]:

@@ -67,6 +67,14 @@ class Entry:
         return "a GPU" if self.device.startswith("cuda") else "the CPU"
 
     @property
+    def refusals(self) -> str:
+        """How many answers were missing, if any."""
+        count = sum(run.metrics.get("refusals", 0) for run in self.runs)
+        if not count:
+            return ""
+        return f"{count:,.0f} of {sum(run.data['test_rows'] for run in self.runs):,} refused or unreadable"
+
+    @property
     def rank_text(self) -> str:
         return f"={self.rank}" if self.tied else str(self.rank or "")
 
@@ -205,8 +213,10 @@ def _faults(entry: Entry) -> list[str]:
         faults.append(f"one class on {', '.join(constant)}")
     if not all(run.converged for run in entry.runs):
         faults.append("did not converge")
-    if refusals := sum(run.metrics.get("refusals", 0) for run in entry.runs):
-        faults.append(f"{refusals:,.0f} of {sum(run.data['test_rows'] for run in entry.runs):,} refused or unreadable")
+    if entry.refusals:
+        faults.append(entry.refusals)
+    if read := entry.score("tokens/prompt"):
+        faults.append(f"{read + (entry.score('tokens/completion') or 0):,.0f} tokens")
     return faults
 
 

@@ -79,6 +79,9 @@ def _fitting(board: Board, labels: Labels) -> Iterator[str]:
         examples = run.config["model"]["examples"]
         shown = f"with {examples} training {run.unit} as examples" if examples else "without examples"
         yield f"For {label}, {run.config['model']['llm']} rated each trait from 1 to 9, {shown}."
+    for entry, label in labels.items():
+        if entry.refusals:
+            yield f"Answers of {label} that were missing ({entry.refusals}) were scored as the baseline's guess."
     if len(elsewhere) + len(asked) < len(labels):
         whose = "The other models" if elsewhere or asked else "Models"
         yield f"{whose} and their vocabularies were fitted to the training data alone."

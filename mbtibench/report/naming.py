@@ -26,10 +26,11 @@ def labels(runs: Sequence[Record], ignored: Collection[str] = ()) -> list[str]:
     """For the entries of one model and task: its name, and whatever sets each apart from the others."""
     identities = [run.identity_parts for run in runs]
     settings = [identity.model | identity.task | {"code": digest(identity.code)} for identity in identities]
-    shown = [name for name in _differing_settings(settings) if name not in ignored]
+    shown = [name for name in _differing_settings(settings) if name not in (*ignored, "model.llm")]
     found = []
     for run, own in zip(runs, settings, strict=True):
         model = "chance, drawn" if run.model_name == "chance" else run.model_name  # beside the row of its expectation
+        model += f" {own['model.llm']}" if "model.llm" in own else ""
         words = [model, *(_setting(name, own.get(name)) for name in shown)]
         found.append(" ".join([*words, f"({run.features_label})"] if run.features_label else words))
     for part in ("devices", "resources", "libraries"):

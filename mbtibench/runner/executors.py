@@ -16,6 +16,7 @@ import psutil
 
 from mbtibench.core.errors import JobError
 from mbtibench.core.guard import GuardedProcess, python_environment
+from mbtibench.core.progress import REQUESTS
 from mbtibench.runner.workspace import Workspace
 from mbtibench.spec.schema import Limits
 
@@ -64,6 +65,7 @@ class Worker:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._child: GuardedProcess | None = None
+        self._awaits_replies = False
         self._messages: SimpleQueue[Message | None] = SimpleQueue()
 
     def start(self, libraries: Iterable[str]) -> None:
@@ -86,8 +88,13 @@ class Worker:
                 requests.write(pickle.dumps(work))
                 requests.flush()
             answer = self._supervise(process, limits)
-        except BaseException:
-            self.close()
+        except BaseException as error:
+            try:
+                if isinstance(error, KeyboardInterrupt) and self._awaits_replies:
+                    process.send_signal(signal.SIGINT)
+                    self._supervise(process, NO_LIMITS)
+            finally:
+                self.close()
             raise
         if answer.kind == "raised":
             raise answer.content
@@ -97,7 +104,7 @@ class Worker:
         """End the process, and any that it started."""
         if self._child:
             self._child.close()
-            self._child = None
+            self._child, self._awaits_replies = None, False
 
     def _supervise(self, process: subprocess.Popen[bytes], limits: Limits) -> Message:
         started, left_behind = None, 0
@@ -109,9 +116,12 @@ class Worker:
             if message is None:
                 raise _death(process.wait())
             if message.kind in ("returned", "raised"):
+                self._awaits_replies = False
                 return message
             if message.kind == "progress":
-                self.workspace.progress(*message.content)
+                label, done, total = message.content
+                self._awaits_replies = label == REQUESTS and done < total
+                self.workspace.progress(label, done, total)
             if message.kind == "started":
                 started, left_behind = time.monotonic(), message.content
             if started is not None:

@@ -32,7 +32,7 @@ class Channel:
             self._answers.flush()
 
     def progress(self, label: str, done: int, total: int) -> None:
-        if done >= total or time.monotonic() - self._last_progress > PROGRESS_SECONDS:
+        if done in (0, total) or time.monotonic() - self._last_progress > PROGRESS_SECONDS:
             self._last_progress = time.monotonic()
             self.send("progress", (label, done, total))
 

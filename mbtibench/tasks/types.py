@@ -54,7 +54,7 @@ class Types(Classification):
     def enter(
         self, into: Predictions, rows: np.ndarray, targets: list[int], output: np.ndarray, weights: np.ndarray
     ) -> None:
-        into.probabilities[rows] = self.by_pole(output)[:, :, 1]
+        into.probabilities[rows] = self.by_pole(output)[:, :, 1].round(14)  # so that ties stay ties
         into.decisions[rows] = TYPE_LETTERS[self.decide(output, weights)[:, 0]]
         into.likeliest[rows] = TYPE_LETTERS[output[:, 0].argmax(axis=1)]
 

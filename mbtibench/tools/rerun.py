@@ -104,7 +104,7 @@ def _refuse_foreign(config: dict[str, Any], changes: Mapping[str, Any]) -> None:
     """A run folder may come from anyone, and must not choose what is imported, or where posts and keys are sent."""
     if foreign := foreign_classes(config):
         raise UserError(f"this run needs the code of {foreign[0]}; pass --trust-code to import it")
-    if (address := config["model"].get("url")) and not {"model.url", "model.key_env"} <= changes.keys():
+    if (address := config["model"].get("url")) and "model.url" not in changes:
         raise UserError(f"this run sends posts to {address}; pass --trust-code to do so again")
 
 
@@ -113,6 +113,8 @@ def _spec_of(stored: Record, changes: Mapping[str, Any]) -> Spec:
     config: dict[str, Any] = stored.config | {"experiment": None, "limits": stored.config.get("limits", {})}
     if stored.format < 3:
         config = todays_settings(config, had_embeddings)
+    if "model.url" in changes:  # a new address gets no key that was not named with it
+        changes = {"model.key_env": None, **changes}
     for name, value in changes.items():
         group, _, setting = name.partition(".")
         if name not in TAKEN or (group in ("model", "features") and setting not in config[group]):

@@ -1,6 +1,7 @@
 """`model=llm` against a mock, on synthetic authors."""
 
 import json
+import signal
 import threading
 import time
 from dataclasses import replace
@@ -16,7 +17,7 @@ from mbtibench.models.llm.prompt import DEFAULT, instructions
 from mbtibench.models.llm.reading import read_leanings
 from mbtibench.spec import sweeps
 from tests.mock_server import RATINGS, completion, error, posts_in, serving
-from tests.support import command, results, rows_of, write_corpus
+from tests.support import command, results, rows_of, start, wait_until, write_corpus
 
 pytest.importorskip("openai", reason="needs the llm extra")
 KEY = "sk-0123456789abcdef"
@@ -119,6 +120,7 @@ def test_a_middle_rating_goes_to_the_commoner_pole_and_uncounted_tokens_are_abse
     ("reply", "expected"),
     [
         (RATINGS, [1, 0, 0.75, 0.25]),
+        ("IE: Extraversion\n| NS | 1 |\nTF (Thinking-Feeling): 7\nJP: judging", [1, 0, 0.75, 0]),
         ('```json\n{"IE": 9, "NS": "1", "TF": 7.0, "JP": 3}\n```', [1, 0, 0.75, 0.25]),
         ("- **I/E**: 9/9\r\n- NS: 1 (intuition)\r\nTF = 7 - warm\nJP: J.", [1, 0, 0.75, 0]),
         (f"<think>IE: 2</think>{RATINGS}", [1, 0, 0.75, 0.25]),
@@ -343,3 +345,15 @@ def test_a_study_runs_it_when_it_is_named(server, tmp_path):
     mbtibench.study("controls", train_shares=[0.5], output_dir=tmp_path / "b", **common)
     runs = [each for each in results(tmp_path / "b") if each["config"]["model"]["name"] == "llm"]
     assert {(each["status"], each["config"]["text"]["mask"]) for each in runs} == {("ok", "strict")}
+
+
+def test_ctrl_c_keeps_the_replies_that_are_on_their_way(server, tmp_path):
+    server.answer = lambda request: time.sleep(0.5) or RATINGS
+    settings = "data.authors=60", "model=llm", f"model.url={server.url}", "model.llm=slow"
+    process = start(*settings, cwd=tmp_path)
+    wait_until(lambda: len(server.requests) > 2)
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == 130
+    assert len(server.requests) < 24
+    command(*settings, cwd=tmp_path)
+    assert len(server.requests) == 24

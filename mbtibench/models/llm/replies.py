@@ -7,9 +7,11 @@ from threading import Lock, Thread
 from typing import Any
 
 from mbtibench.core.cache import Cache
-from mbtibench.core.progress import Progress
+from mbtibench.core.display import say
+from mbtibench.core.progress import REQUESTS, Progress
 from mbtibench.models.llm.server import Reply, Server
 
+POLL_SECONDS = 0.005
 KIND = "replies"
 Request = Callable[[], dict[str, Any]]  # makes the body when it is needed: with examples, all would fill the memory
 
@@ -36,9 +38,10 @@ def fetch(
             seconds, last_arrival = time.perf_counter() - last_arrival, time.perf_counter()
             cache.write(KIND, key, reply._asdict(), seconds)
             replies[key] = reply
-            progress("requests", len(replies), len(requests))
+            progress(REQUESTS, len(replies), len(requests))
 
     failures: list[Exception] = []
+    ended: list[bool] = []  # an entry for each thread
 
     def work() -> None:
         try:
@@ -49,20 +52,30 @@ def fetch(
         except Exception as error:
             failures.append(error)
             server.stopped.set()
+        finally:
+            ended.append(True)
+
+    def ask_for(keys: list[str]) -> None:
+        for key in keys:
+            waiting.put(key)
+        # Unlike a pool's threads, daemons let a second Ctrl-C end the program at once.
+        for _ in range(threads := min(concurrency, len(keys))):
+            Thread(target=work, daemon=True).start()
+        try:
+            while len(ended) < threads:
+                time.sleep(POLL_SECONDS)
+        except KeyboardInterrupt:
+            server.stopped.set()
+            say("Waiting for the replies that are on their way, to keep them. Ctrl-C again gives them up.")
+            while len(ended) < threads:
+                time.sleep(POLL_SECONDS)
+            raise
+        ended.clear()
 
     first, *others = requests
-    send(first)  # alone, so that a wrong address or key costs one request
-    for key in others:
-        waiting.put(key)
-    # Unlike a pool's threads, daemons do not keep an interrupted program waiting for the server.
-    workers = [Thread(target=work, daemon=True) for _ in range(min(concurrency, len(others)))]
-    try:
-        for worker in workers:
-            worker.start()
-        for worker in workers:
-            worker.join()
-    finally:
-        server.stopped.set()
+    progress(REQUESTS, 0, len(requests))
+    ask_for([first])  # alone, so that a wrong address or key costs one request
+    ask_for(others)
     if failures:
         raise failures[0]
     return replies
