@@ -9,6 +9,7 @@ import numpy as np
 
 ENOUGH_ROWS = 300  # held out. With fewer, a cut that is searched for mostly fits their noise
 LEAST_SHRINKING_SLOPE = 0.01  # above 0, so that the predictions keep their order
+CLEAR_ERRORS = 3  # standard errors of a slope
 NEWTON_STEPS, BISECTION_STEPS, CUTS_TRIED = 12, 24, 41
 # A cut is judged as if each score were blurred by this share of their spread. That keeps it clear of a heap of tied
 # scores, such as a tree's large leaf, which the model fitted on all rows will have at a slightly different place.
@@ -84,8 +85,11 @@ def cut_for_macro_f1(scores: np.ndarray, chances: np.ndarray) -> np.ndarray:
 def shrinking_slope(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For each continuous trait, the slope of the truth on the predictions, under a standard normal prior."""
     predicted, truth = predicted - predicted.mean(axis=0), truth - truth.mean(axis=0)
-    slope = (predicted * truth).sum(axis=0) / ((predicted**2).sum(axis=0) + truth.var(axis=0) + 1e-300)
-    return np.maximum(slope, LEAST_SHRINKING_SLOPE)
+    products, squares = (predicted * truth).sum(axis=0), (predicted**2).sum(axis=0)
+    shrunk = products / (squares + truth.var(axis=0) + 1e-300)
+    # Predictions may rank well on far too small a scale. What the rows clearly show then overrules the prior.
+    clearly_shown = (products - CLEAR_ERRORS * truth.std(axis=0) * np.sqrt(squares)) / (squares + 1e-300)
+    return np.maximum(np.maximum(shrunk, clearly_shown), LEAST_SHRINKING_SLOPE)
 
 
 def _spread(scores: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ QUICK = {
     "forest": {"trees": 20},
     "xgboost": {"rounds": 30},
     "cnn": {"epochs": 8},
-    "bilstm": {"epochs": 15},
+    "bilstm": {"epochs": 8},
     "bert": {"learning_rate": 0.003},
     "best_per_axis": {"candidates": ["logistic", "majority", "linear"]},
 }
