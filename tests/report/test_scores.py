@@ -59,8 +59,8 @@ def test_predicted_against_true_is_drawn_for_the_report_and_for_a_run(folder, tm
 def test_controls_of_a_regression(scored_file, tmp_path):
     settings = {"data": scored_file, "task": "scores", "model": "linear", "output_dir": tmp_path}
     text = words_on(mbtibench.study("controls", train_shares=[0.5], **settings))
-    assert {"text length alone", "training mean"} < {
-        row["run"] for row in rows(tmp_path, "controls1-controls")
-    }
+    controls = {row["run"] for row in rows(tmp_path, "controls1-controls")}
+    assert {"text length alone", "training mean"} < controls
+    assert any(name.startswith("labels shuffled (there, training mean ") for name in controls)
     assert "mean RMSE (lower is better)" in texts_of((tmp_path / "report/controls1-learning-curve.svg").read_bytes())
     assert "better than the training mean" in text
