@@ -1,8 +1,8 @@
 defaults:
   - _self_
-  - features: tfidf  # before model, so that a model can pick its own
-  - model: tree
-  - task: axes
+  - features: tfidf
+  - task: axes  # after features, so that a task can pick its own
+  - model: tree  # and so can a model, whose choice wins
   - protocol: holdout
   - data: demo  # after task and protocol, so that a corpus can pick its own
   - experiment: null

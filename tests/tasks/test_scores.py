@@ -206,3 +206,20 @@ def test_the_baseline_is_that_of_mbtibenchs_paper_and_the_bins_are_its_own(real_
     soft = np.array([json.loads(line)["softlabels"]["E/I"] for line in path.read_text().splitlines()])
     apart = np.floor(9 * soft) - np.floor(9 * (1 - run.predictions.decisions[:, 0]).clip(0, 1))
     assert run.metrics["IE/s_rmse"] == pytest.approx(np.sqrt(np.mean(apart**2)))
+
+
+@pytest.mark.parametrize("model", ["linear", "svm"])
+def test_a_trait_that_follows_a_words_rate_is_found_among_authors_own_words(model):
+    """Synthetic. Much of each text is words that nobody else uses, as names and jargon are in a small sample."""
+    random = np.random.default_rng(0)
+    spellings = np.array(["".join(letters) for letters in random.choice(list("bdgklmrvzaou"), (1500, 7))])
+    common, own = spellings[:300], spellings[300:].reshape(200, 6)
+    warmth = random.random(200)
+    texts = [
+        " ".join([*random.choice(common, 110), *random.choice(words, 50), *["hug"] * round(1 + 15 * score)])
+        for words, score in zip(own, warmth, strict=True)
+    ]
+    corpus = mbtibench.from_texts([[text] for text in texts], scores={"warmth": warmth})
+    found = mbtibench.run(corpus, model=model, task="scores", protocol="kfold").metrics
+    assert found["warmth/pearson"] > 0.8
+    assert found["warmth/rmse"] < 0.7 * found["baseline/warmth/rmse"]
