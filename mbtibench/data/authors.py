@@ -58,6 +58,11 @@ def joining_candidates(columns: Collection[str], settings: DataSettings) -> list
     return by_setting or [name for name in columns if name and (_PERSON.fullmatch(name) or _FILE.fullmatch(name))]
 
 
+def is_joining_header(cells: list[str], settings: DataSettings) -> bool:
+    """Whether a row names a column to join on, and another beside it."""
+    return bool(joining_candidates(cells, settings)) and sum(map(bool, cells)) > 1
+
+
 def joining_column(table: Table, settings: DataSettings, taken: Collection[str] = ()) -> str:
     """The one such column, or a UserError."""
     found = joining_candidates([name for name in table.columns if name not in taken], settings)

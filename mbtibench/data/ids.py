@@ -20,6 +20,11 @@ def without_zeros(name: str) -> str:
     return re.sub(r"^0+(?=\d+$)", "", name_key(name))
 
 
+def without_txt(name: str) -> str:
+    """The id that a text file's name stands for."""
+    return name[:-4] if name.lower().endswith(".txt") else name
+
+
 def with_ids(rows: Corpus, table: Table, column: str) -> Corpus:
     """A table's rows with the ids in this column."""
     ids = table.texts(column)

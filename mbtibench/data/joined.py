@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,16 +23,13 @@ Batches = Callable[[PostRows, Roll], Iterable[Batch]]
 
 def read_joined(rows: PostRows, labels_path: str, settings: DataSettings, cache: Cache) -> Corpus:
     """These posts with the labels in a user's file."""
-
-    def is_header(cells: list[str]) -> bool:
-        return bool(authors.joining_candidates(cells, settings)) and sum(map(bool, cells)) > 1
-
+    is_header = partial(authors.is_joining_header, settings=settings)
     wanted = "a column of authors (author, user, speaker, id) and the labels; data.author_column names another"
     table = read_table(labels_path, is_header, wanted, settings.encoding, delimiters=f"{DELIMITERS} ")
     column = authors.joining_column(table, settings)
     if rows.path.is_dir():
-        stems = [name[:-4] if name.lower().endswith(".txt") else name for name in table.texts(column)]
-        table = replace(table, columns=table.columns | {column: stems})
+        stems = [ids.without_txt(name) for name in table.texts(column)]
+        table = table.with_column(column, stems)
     id_column = column_key(settings.id_column) if column_key(settings.id_column) in table.columns else column
     for setting, named in (("data.author_column", settings.author_column), ("data.id_column", settings.id_column)):
         if named and column_key(named) not in (column, id_column, rows.author_column):

@@ -1,6 +1,7 @@
 """Numbers that a user computed elsewhere, such as LIWC's output or embeddings, joined on the author's id."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,10 +14,10 @@ from mbtibench.core.files import digest, path_digest
 from mbtibench.core.settings import Several
 from mbtibench.core.tokens import Roster, Tokens
 from mbtibench.data import labels, numbers
-from mbtibench.data.authors import joining_candidates
+from mbtibench.data.authors import is_joining_header, joining_candidates
 from mbtibench.data.files import Table, existing_file, read_table
 from mbtibench.data.frames import frame_digest, table_of
-from mbtibench.data.ids import finder
+from mbtibench.data.ids import finder, without_txt
 from mbtibench.features.standardised import Standardised
 from mbtibench.spec.schema import DataSettings
 
@@ -73,10 +74,7 @@ class OwnTable(Standardised):
     def _join(self, roster: Roster) -> tuple[Table, np.ndarray, str]:
         """The table, each author's row in it, and its column of ids."""
         settings = DataSettings(author_column=self.id_column or roster.id_column)
-
-        def is_header(cells: list[str]) -> bool:
-            return bool(joining_candidates(cells, settings)) and sum(map(bool, cells)) > 1
-
+        is_header = partial(is_joining_header, settings=settings)
         wanted = "a column of ids (id, author, filename) and numbers; features.id_column names another"
         if self.path:
             table = read_table(self.path, is_header, wanted)
@@ -92,7 +90,7 @@ class OwnTable(Standardised):
 
         cells = table.texts(id_column)
         if not any(name.lower().endswith(".txt") for name in roster.ids):  # LIWC names each row after its file
-            cells = [cell[:-4] if cell.lower().endswith(".txt") else cell for cell in cells]
+            cells = [without_txt(cell) for cell in cells]
         first_row: dict[str, int] = {}
         for row, cell in enumerate(cells):
             if first_row.setdefault(cell, row) != row:
