@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from mbtibench.backend.devices import Placement
 
@@ -27,15 +26,6 @@ def array_module(array: Array) -> Any:
 
         return cupy
     return np
-
-
-def sparse_module(array: Array) -> Any:
-    """SciPy's or CuPy's sparse module, whichever the array belongs to."""
-    if is_on_gpu(array):
-        import cupyx.scipy.sparse
-
-        return cupyx.scipy.sparse
-    return sparse
 
 
 def to_host(array: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mbtibench.backend.arrays import Array, array_module, is_on_gpu, is_sparse
 from mbtibench.core.parallel import in_threads, threads
+from mbtibench.core.rows import ENTRIES_AT_ONCE, row_views, run_count, summed, with_values
 
 DENSE_FROM_SHARE = 0.02  # a column that more rows use is quicker to multiply as a dense one
 DENSE_BLOCK = 2**25  # entries
@@ -34,10 +35,18 @@ def gram(x: Array) -> Array:
 
 def column_moments(x: Array) -> tuple[Array, Array]:
     """Each column's mean and variance."""
-    share = array_module(x).full(x.shape[0], 1 / x.shape[0], x.dtype)
-    squares = type(x)((x.data**2, x.indices, x.indptr), shape=x.shape) if is_sparse(x) else x**2
-    means = (x.T @ share).astype(np.float64)
-    return means, (squares.T @ share - means**2).clip(0)
+
+    def sums(rows: Array) -> Array:
+        squares = with_values(rows, rows.data**2) if is_sparse(rows) else rows**2
+        every_row = array_module(x).ones(rows.shape[0], x.dtype)
+        return array_module(x).stack([rows.T @ every_row, squares.T @ every_row])
+
+    if is_sparse(x) and not is_on_gpu(x):
+        totals = summed(sums, row_views(x, run_count(x.nnz, max(ENTRIES_AT_ONCE, 8 * x.shape[1]))))
+    else:
+        totals = sums(x).astype(np.float64)
+    means, mean_squares = totals / x.shape[0]
+    return means, (mean_squares - means**2).clip(0)
 
 
 class Multiplier:
@@ -63,12 +72,5 @@ class Multiplier:
 
 
 def _row_shards(x: Array) -> list[Array]:
-    """Views of a CSR matrix's rows. Small matrices stay whole."""
-    shards = []
-    for first, last in pairwise(np.linspace(0, x.shape[0], min(threads(), 1 + x.nnz // 200_000) + 1).astype(int)):
-        shard, entries = type(x)((last - first, x.shape[1]), dtype=x.dtype), slice(x.indptr[first], x.indptr[last])
-        # Set directly, since the constructor would copy them.
-        shard.data, shard.indices = x.data[entries], x.indices[entries]
-        shard.indptr = x.indptr[first : last + 1] - x.indptr[first]
-        shards.append(shard)
-    return shards
+    """A run of rows for each thread that there is work for."""
+    return row_views(x, min(threads(), run_count(x.nnz)))

@@ -13,7 +13,8 @@ from scipy import sparse
 
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, select_ranges, string_array
 from mbtibench.core.cache import Cache
-from mbtibench.core.parallel import in_threads, threads
+from mbtibench.core.parallel import threads
+from mbtibench.core.rows import counted, row_views, run_count, stacked, summed, with_values
 
 CHUNKS_AT_ONCE = (50_000, 250_000)  # the least that is worth a thread, and the most
 
@@ -54,23 +55,30 @@ class Tokens:
         offsets = {"chunk_offsets": chunks - chunks[0], "post_offsets": posts - posts[0]}
         return replace(self, key="", masked_key="", chunk_ids=self.chunk_ids[chunks[0] : chunks[-1]], **offsets)
 
-    def in_blocks(self, count: Callable[["Tokens"], sparse.csr_matrix]) -> sparse.csr_matrix:
-        """Stack the rows that `count` gives for runs of authors. Small runs share the cores and reuse their memory."""
+    def in_blocks(self, count: Callable[["Tokens"], sparse.csr_matrix], compact: bool = False) -> sparse.csr_matrix:
+        """Stack the rows that `count` gives for runs of authors. `compact` counts are the smallest integers that do."""
+
+        def rows_of(cut: tuple[int, int]) -> sparse.csr_matrix:
+            counts = count(self[slice(*cut)])
+            if not compact:
+                return counts
+            return with_values(counts, counts.data.astype(np.min_scalar_type(int(counts.data.max(initial=0)))))
+
         size = np.clip(len(self.chunk_ids) // threads(), *CHUNKS_AT_ONCE)
         blocks = np.clip(len(self.chunk_ids) // size, 1, len(self))
-        cuts = pairwise(np.linspace(0, len(self), blocks + 1).astype(int))
-        return sparse.vstack(in_threads(lambda cut: count(self[slice(*cut)]), cuts), format="csr")
+        return stacked(rows_of, list(pairwise(np.linspace(0, len(self), blocks + 1).astype(int))))
 
-    def per_author(self, per_chunk: sparse.csr_matrix) -> sparse.csr_matrix:
+    def per_author(self, per_chunk: sparse.csr_matrix, compact: bool = False) -> sparse.csr_matrix:
         """Sum a (distinct chunks, terms) matrix over each author's text. Each row's columns come sorted."""
 
+        # With many terms per chunk, it pays to merge an author's repeats first.
+        chunk_matrix = counted if per_chunk.nnz > 4 * len(self.chunks) else occurrences
+
         def product(block: Tokens) -> sparse.csr_matrix:
-            used = occurrences(block.chunk_ids.copy(), block.chunk_offsets[block.post_offsets], len(self.chunks))
-            if per_chunk.nnz > 4 * len(self.chunks):  # with many terms per chunk, it pays to merge repeats first
-                used.sum_duplicates()
+            used = chunk_matrix(block.chunk_ids, block.chunk_offsets[block.post_offsets], len(self.chunks))
             return (used @ per_chunk).tocsc().tocsr()  # two counting passes sort faster than comparisons do
 
-        return self.in_blocks(product)
+        return self.in_blocks(product, compact)
 
     @cached_property
     def word_counts(self) -> sparse.csr_matrix:
@@ -79,10 +87,15 @@ class Tokens:
 
     def users(self, people: np.ndarray) -> np.ndarray:
         """How many people use each word. `people` numbers each author's group of duplicates."""
-        counts = self.word_counts
-        if len(np.unique(people)) < len(people):
-            counts = occurrences(people, np.arange(len(people) + 1), len(people)).T.tocsr() @ counts
-        return np.bincount(counts.indices, minlength=len(self.words))
+
+        def rows_using(counts: sparse.csr_matrix) -> np.ndarray:
+            return np.bincount(counts.indices, minlength=len(self.words))
+
+        authors_using = summed(rows_using, row_views(self.word_counts, run_count(self.word_counts.nnz)))
+        duplicates = np.flatnonzero(np.bincount(people)[people] > 1)
+        by_author = self.word_counts[duplicates]
+        by_person = occurrences(people[duplicates], np.arange(len(duplicates) + 1), len(people)).T.tocsr() @ by_author
+        return authors_using - rows_using(by_author) + rows_using(by_person)
 
     def word_sequence(self) -> tuple[np.ndarray, np.ndarray]:
         """The whole text as positions in `words`, and the (posts + 1,) offsets into it."""

@@ -1,6 +1,7 @@
 """Word counts and TF-IDF."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
@@ -11,13 +12,13 @@ from mbtibench.backend.arrays import Array, array_module, to_device
 from mbtibench.backend.devices import Placement, Stage
 from mbtibench.core.arrays import as_arrow, positions_in
 from mbtibench.core.errors import UserError
-from mbtibench.core.parallel import in_threads, threads
+from mbtibench.core.rows import ENTRIES_AT_ONCE, run_count, stacked, summed, with_values
 from mbtibench.core.settings import Count
 from mbtibench.core.tokens import Tokens
 from mbtibench.features import terms
 from mbtibench.features.base import Features, Respell
 
-ROWS_PER_THREAD = 500
+RowsOf = Callable[[np.ndarray], sparse.csr_matrix]  # from authors to their rows
 
 
 @dataclass
@@ -37,9 +38,18 @@ class Bag(Features):
         return np.log((1 + authors) / (1 + authors_using)) + 1
 
     def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        self.choose_terms(tokens, rows)
+        return self._matrix(tokens, rows, placement)
+
+    def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        return self._matrix(tokens, rows, placement)
+
+    def choose_terms(self, tokens: Tokens, rows: np.ndarray) -> None:
+        """Learn the vocabulary and its weights from these authors."""
         table = self.count(tokens)
-        blocks = _row_blocks(table.counts, rows)
-        authors_using, totals = np.sum(in_threads(_column_sums, blocks), axis=0)
+        # Each run's sums are as long as the vocabulary, so a large vocabulary needs large runs.
+        runs = runs_of(rows, [table], most_entries=max(ENTRIES_AT_ONCE, 2 * len(table.terms)))
+        authors_using, totals = summed(lambda run: _column_sums(table.counts[run]), runs)
         columns = np.flatnonzero(authors_using >= self.min_authors)
         if not len(columns):
             raise UserError(
@@ -52,17 +62,11 @@ class Bag(Features):
         self.terms_ = table.terms.take(as_arrow(columns))
         self.idf_ = self.idf(authors_using[columns], len(rows)).astype(np.float32)
         self._columns = (tokens.key, columns)
-        return self._weigh(blocks, columns, placement)
 
-    def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
-        table = self.count(tokens)
-        key, columns = getattr(self, "_columns", (None, np.zeros(0, int)))
-        blocks = _row_blocks(table.counts, rows)
-        if key != tokens.key:  # another corpus: terms that it lacks read an added, empty column
-            columns = positions_in(self.terms_, table.terms, missing=len(table.terms))
-            for block in blocks:
-                block.resize(block.shape[0], len(table.terms) + 1)
-        return self._weigh(blocks, columns, placement)
+    def weighted_rows(self, tokens: Tokens) -> RowsOf:
+        """A function that gives any authors' rows, on the CPU."""
+        counts_of = self._chosen_counts(tokens)
+        return lambda rows: self._scale(counts_of(rows))
 
     def names(self) -> list[str] | None:
         return self.terms_.to_pylist()
@@ -72,14 +76,30 @@ class Bag(Features):
         changed.terms_ = respell(self.terms_)
         return changed
 
-    def _weigh(self, blocks: list[sparse.csr_matrix], columns: np.ndarray, placement: Placement) -> Array:
-        def weighted(block: sparse.csr_matrix) -> sparse.csr_matrix:
-            chosen = block[:, columns]
-            chosen.sort_indices()
-            return chosen if placement.on_gpu else self._scale(chosen)
+    def _matrix(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+        runs = runs_of(rows, [self.count(tokens)])
+        if placement.on_gpu:
+            return self._scale(to_device(stacked(self._chosen_counts(tokens), runs), placement))
+        return stacked(self.weighted_rows(tokens), runs)
 
-        matrix = sparse.vstack(in_threads(weighted, blocks), format="csr")
-        return self._scale(to_device(matrix, placement)) if placement.on_gpu else matrix
+    def _chosen_counts(self, tokens: Tokens) -> RowsOf:
+        table = self.count(tokens)
+        key, columns = getattr(self, "_columns", (None, np.zeros(0, int)))
+        if key != tokens.key:  # another corpus: terms that it lacks go to a spare place at the end
+            columns = positions_in(self.terms_, table.terms, missing=len(table.terms))
+        column_of_term = np.full(len(table.terms) + 1, -1, np.int32)
+        column_of_term[columns] = np.arange(len(columns))
+
+        def counts_of(rows: np.ndarray) -> sparse.csr_matrix:
+            every_term = table.counts[rows]
+            own_columns = column_of_term.take(every_term.indices)
+            counts = np.multiply(every_term.data, own_columns >= 0, dtype=np.float32)
+            chosen = sparse.csr_matrix((counts, own_columns, every_term.indptr), (len(rows), len(columns)))
+            chosen.eliminate_zeros()
+            chosen.sort_indices()
+            return chosen
+
+        return counts_of
 
     def _scale(self, matrix: Array) -> Array:
         if self.weighting == "counts" or not matrix.nnz:
@@ -87,24 +107,31 @@ class Bag(Features):
         xp = array_module(matrix)
         if self.weighting == "sublinear_tfidf":
             matrix.data = xp.log(matrix.data) + 1
-        matrix.data *= xp.asarray(self.idf_)[matrix.indices]
+        matrix.data *= xp.asarray(self.idf_).take(matrix.indices)
         return unit_rows(matrix)
 
 
-def _row_blocks(counts: sparse.csr_matrix, rows: np.ndarray) -> list[sparse.csr_matrix]:
-    """These rows, in a block for each thread that there is work for."""
-    return in_threads(counts.__getitem__, np.array_split(rows, min(threads(), 1 + len(rows) // ROWS_PER_THREAD)))
+def runs_of(rows: np.ndarray, tables: list[terms.TermCounts], most_entries: int = ENTRIES_AT_ONCE) -> list[np.ndarray]:
+    """These authors, in runs of a size that suits the counts to be read."""
+    return np.array_split(rows, min(run_count(entries_of(rows, tables), most_entries), max(len(rows), 1)))
 
 
-def _column_sums(counts: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
-    """The authors who use each term, and its uses."""
-    return np.bincount(counts.indices, minlength=counts.shape[1]), counts.T @ np.ones(counts.shape[0])
+def entries_of(rows: np.ndarray, tables: list[terms.TermCounts]) -> int:
+    """How many counts these authors have."""
+    return sum(int(np.diff(table.counts.indptr)[rows].sum()) for table in tables)
+
+
+def _column_sums(counts: sparse.csr_matrix) -> np.ndarray:
+    """(2, terms): the authors who use each term, and its uses."""
+    uses = counts.data.astype(np.float32, copy=False)
+    every_row = np.ones(counts.shape[0], np.float32)
+    return np.stack([with_values(counts, values).T @ every_row for values in (np.ones_like(uses), uses)])
 
 
 def unit_rows(matrix: Array) -> Array:
     """Scale each row of a CSR matrix to length one, in place."""
     xp = array_module(matrix)
-    squares = type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+    squares = with_values(matrix, matrix.data**2)
     lengths = xp.sqrt(squares @ xp.ones(matrix.shape[1], dtype=matrix.dtype))
     matrix.data /= xp.repeat(lengths, xp.diff(matrix.indptr))
     return matrix

@@ -10,17 +10,20 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from mbtibench.backend.arrays import Array, sparse_module, to_device
 from mbtibench.backend.devices import Placement, Request, Stage
 from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import column_moments
+from mbtibench.core.arrays import offsets_of
 from mbtibench.core.errors import UserError
+from mbtibench.core.rows import for_each_run, stacked
 from mbtibench.core.settings import Probability
 from mbtibench.core.tokens import Tokens
 from mbtibench.features import terms
-from mbtibench.features.bag import Bag
+from mbtibench.features.bag import Bag, entries_of, runs_of
 from mbtibench.features.base import Respell
 from mbtibench.features.embeddings import Embeddings
+
+LEAST_VARIANCE = 1e-3
 
 
 @dataclass
@@ -47,38 +50,36 @@ class Fused(Embeddings):
     embeddings: bool
     embedding_weight: Probability
 
-    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000)
+    stage: ClassVar[Stage] = Stage(cpu="scipy")
     folds_kept: ClassVar[int] = 1
     reads_words: ClassVar[bool] = True
 
     def place(self, request: Request, authors: int) -> Placement:
         return (Embeddings.stage if self.embeddings else self.stage).place(request, authors)
 
-    def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
+    def fit_transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> sparse.csr_matrix:
         blocks = {name: block for name, block in _new_blocks().items() if getattr(self, name)}
-        entries = sum(block.count(tokens).counts.nnz for block in blocks.values()) * len(rows) / len(tokens)
-        require_memory(28 * entries, "the fused features", "set features.characters=0")
+        entries = entries_of(rows, [block.count(tokens) for block in blocks.values()])
+        require_memory(10 * entries, "the fused features", "set features.characters=0")
         self._blocks: dict[str, Block] = {}
-        matrices, weights = [], []
         for name, block in blocks.items():
             with suppress(UserError):  # in a tiny corpus, no word pair may be common enough
-                matrices.append(block.fit_transform(tokens, rows, placement))
-                weights.append(getattr(self, name))
+                block.choose_terms(tokens, rows)
                 self._blocks[name] = block
+        weights = [getattr(self, name) for name in self._blocks]
         if self.embeddings:
             self.standardise(tokens, rows, placement)
-            matrices.append(self._embedded(tokens, rows, placement))
             weights.append(self.embedding_weight)
-        if not matrices:
+        if not weights:
             raise UserError("the vocabulary is empty: no two training authors share a term of a block with any weight")
-        self.scales_ = np.sqrt([weight / _variance(matrix) for weight, matrix in zip(weights, matrices, strict=True)])
-        return self._join(matrices)
+        matrix = self._side_by_side(tokens, rows, placement)
+        _, column_variances = column_moments(matrix)
+        variances = np.add.reduceat(column_variances, offsets_of(self._widths())[:-1])
+        self.scales_ = np.sqrt(weights / np.maximum(variances, LEAST_VARIANCE))
+        return self._scaled(matrix)
 
-    def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
-        matrices = [block.transform(tokens, rows, placement) for block in self._blocks.values()]
-        if self.embeddings:
-            matrices.append(self._embedded(tokens, rows, placement))
-        return self._join(matrices)
+    def transform(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> sparse.csr_matrix:
+        return self._scaled(self._side_by_side(tokens, rows, placement))
 
     def names(self) -> list[str] | None:
         return self._blocks["words"].names() if "words" in self._blocks else None
@@ -110,13 +111,24 @@ class Fused(Embeddings):
         for name, block in self._blocks.items():
             block.load(folder / name)
 
-    def _embedded(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> Array:
-        return to_device(sparse.csr_matrix(self.deviations(tokens, rows, placement), dtype=np.float32), placement)
+    def _widths(self) -> np.ndarray:
+        """The columns of each block."""
+        widths = [len(block.terms_) for block in self._blocks.values()]
+        return np.array([*widths, len(self.centre_)] if self.embeddings else widths)
 
-    def _join(self, matrices: list[Array]) -> Array:
-        for matrix, scale in zip(matrices, self.scales_.tolist(), strict=True):
-            matrix.data *= scale
-        return sparse_module(matrices[0]).hstack(matrices, format="csr")
+    def _side_by_side(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> sparse.csr_matrix:
+        """The blocks are joined in runs of authors, so that none is ever held whole beside the result."""
+        makers = [block.weighted_rows(tokens) for block in self._blocks.values()]
+        if self.embeddings:
+            embedded = self.deviations(tokens, np.arange(len(tokens)), placement)
+            makers.append(lambda run: sparse.csr_matrix(embedded[run], dtype=np.float32))
+        runs = runs_of(rows, [block.count(tokens) for block in self._blocks.values()])
+        return stacked(lambda run: sparse.hstack([rows_of(run) for rows_of in makers], format="csr"), runs)
+
+    def _scaled(self, matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+        scales = np.repeat(self.scales_, self._widths()).astype(np.float32)
+        for_each_run(lambda run: np.multiply(run.data, scales.take(run.indices), out=run.data), matrix)
+        return matrix
 
 
 def _new_blocks() -> dict[str, Block]:
@@ -126,8 +138,3 @@ def _new_blocks() -> dict[str, Block]:
         "bigrams": Block("sublinear_tfidf", 300_000, 3, terms.bigrams, 1.0),
         "characters": Block("sublinear_tfidf", 60_000, 10, terms.characters, 2.0),
     }
-
-
-def _variance(matrix: Array) -> float:
-    """The rows' mean squared distance from their centre."""
-    return max(float(column_moments(matrix)[1].sum()), 1e-3)

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import Multiplier, gram
 from mbtibench.core.cache import Cache
 from mbtibench.core.files import digest
-from mbtibench.evaluation.splits import cross_validation
+from mbtibench.evaluation.splits import Fold, cross_validation
 
 EXACT_ROWS = {False: 4_500, True: 20_000}  # on a CPU and on a GPU; the exact solver is cubic
 TOLERANCE = 2e-3
@@ -39,7 +40,20 @@ def solve(
     """Each (rows, targets, classes) target gets the penalty with the least held-out squared error."""
     if min(x.shape) <= EXACT_ROWS[is_on_gpu(x)]:
         return _exact(x, indicators, np.array(penalties, np.float32), groups, cache or Cache())
-    return _iterative(x, indicators, np.array(penalties, np.float32), groups, seed)
+    folds = cross_validation(indicators.argmax(axis=2), groups, SELECTION_FOLDS, seed)
+    if indicators.shape[2] != 2:
+        return _iterative(x, indicators, np.array(penalties, np.float32), folds[0])
+    return _with_complements(_iterative(x, indicators[:, :, 1:], np.array(penalties, np.float32), folds[0]))
+
+
+def _with_complements(second_class: Solution) -> Solution:
+    """Two classes' indicators add up to one, and so do their fits. Solving for one halves the products."""
+
+    def both(values: np.ndarray, total: int) -> np.ndarray:
+        return np.stack([total - values, values], axis=-1).reshape(*values.shape[:-1], -1)
+
+    weights, intercept = both(second_class.weights, 0), both(second_class.intercept, 1)
+    return replace(second_class, weights=weights, intercept=intercept, held_out=both(second_class.held_out, 1))
 
 
 def _best_penalty(errors: np.ndarray, targets: int) -> np.ndarray:
@@ -126,51 +140,58 @@ def _eigen(matrix: Array) -> tuple[Array, Array]:
     return values[kept], vectors[:, kept]
 
 
-def _iterative(
-    x: Array, indicators: np.ndarray, penalties: np.ndarray, groups: np.ndarray | None, seed: int
-) -> Solution:
+def _iterative(x: Array, indicators: np.ndarray, penalties: np.ndarray, fold: Fold) -> Solution:
     """Choose penalties on a held-out fifth, then solve on all rows. Time and memory are linear in the entries of x."""
     flat = indicators.reshape(len(indicators), -1)
-    fold = cross_validation(indicators.argmax(axis=2), groups, SELECTION_FOLDS, seed)[0]
     multiplier = Multiplier(x)
     every_penalty = np.repeat(penalties[:, None], flat.shape[1], axis=1)
-    trials, _ = _conjugate_gradients(multiplier, flat, fold.train, every_penalty)
-    predictions = np.array([to_host(multiplier.times(w))[fold.test] + intercept for w, intercept in trials])
+    trials = _conjugate_gradients(multiplier, flat, fold.train, every_penalty)
+    predictions = trials.predictions[:, fold.test]
     chosen = _best_penalty(predictions - flat[fold.test], indicators.shape[1])
-    final, converged = _conjugate_gradients(multiplier, flat, np.arange(len(flat)), penalties[None, chosen])
-    weights, intercept = final[0]
+    final = _conjugate_gradients(multiplier, flat, np.arange(len(flat)), penalties[None, chosen])
+    weights = multiplier.transposed_times(final.duals[0])
+    intercept = flat.mean(axis=0) - to_host(multiplier.times(weights)).mean(axis=0, dtype=np.float64)
     held_out = predictions[chosen, :, np.arange(len(chosen))].T
-    return Solution(to_host(weights), intercept, held_out, fold.test, converged)
+    return Solution(to_host(weights), intercept, held_out, fold.test, final.converged)
 
 
-def _conjugate_gradients(
-    x: Multiplier, indicators: np.ndarray, rows: np.ndarray, penalties: np.ndarray
-) -> tuple[list[tuple[Array, np.ndarray]], bool]:
-    """Weights and intercepts for each row of (trials, indicators) penalties, and whether they converged.
+class _Trials(NamedTuple):
+    duals: Array  # (trials, rows, indicators); x.T times them gives the weights
+    predictions: np.ndarray  # the same shape, for the rows that were left out too
+    converged: bool
+
+
+def _conjugate_gradients(x: Multiplier, indicators: np.ndarray, rows: np.ndarray, penalties: np.ndarray) -> _Trials:
+    """A fit to some rows for each row of (trials, indicators) penalties.
 
     Systems that differ by a penalty share their Krylov space, so one pass over x per step serves them all: the
-    smallest penalty is iterated, and the others follow by the shifted recurrence.
+    smallest penalty is iterated, and the others follow by the shifted recurrence. That recurrence is linear, so the
+    products with the kernel follow it too, and give the predictions.
     """
     xp = x.module
     used = xp.zeros((len(indicators), 1), np.float32)
     used[xp.asarray(rows)] = 1
 
     def centre(values: Array) -> Array:
-        return (values - (values * used).sum(axis=0) / len(rows)) * used
+        return values - (values * used).sum(axis=-2, keepdims=True) / len(rows)
 
     base = xp.asarray(penalties.min(axis=0))
     shifts = xp.asarray(penalties)[:, None, :] - base  # (trials, 1, indicators)
-    residual = centre(xp.asarray(indicators))
+    residual = centre(xp.asarray(indicators)) * used
     direction, norms = residual.copy(), (residual**2).sum(axis=0)
     goal = TOLERANCE**2 * norms
-    directions = xp.stack([residual] * len(penalties))
-    duals = xp.zeros_like(directions)
-    scale = previous_scale = xp.ones_like(shifts, dtype=np.float64)
+    # On the first axis: the vectors themselves, and their products with the kernel.
+    directions = xp.zeros((2, len(penalties), *residual.shape), np.float32)
+    solutions, kernel_product = xp.zeros_like(directions), xp.zeros_like(residual)
+    scale = previous_scale = change = xp.ones_like(shifts, dtype=np.float64)
     previous_step, momentum = xp.ones_like(norms), xp.zeros_like(norms)
     for _ in range(MAX_ITERATIONS):
         if bool((norms <= goal).all()):
             break
-        product = centre(x.times(x.transposed_times(direction))) + base * direction
+        previous_product, kernel_product = kernel_product, centre(x.times(x.transposed_times(direction)))
+        residuals = xp.stack([residual, kernel_product - momentum * previous_product])[:, None]
+        directions = scale.astype(np.float32) * residuals + (momentum * change**2).astype(np.float32) * directions
+        product = kernel_product * used + base * direction
         step = xp.maximum(norms, 1e-30) / xp.maximum((direction * product).sum(axis=0), 1e-30)
         change = (
             previous_scale
@@ -178,12 +199,10 @@ def _conjugate_gradients(
             / (step * momentum * (previous_scale - scale) + previous_scale * previous_step * (1 + step * shifts))
         )
         previous_scale, scale = scale, xp.maximum(scale * change, 1e-200)
-        duals += (step * change).astype(np.float32) * directions
+        solutions += (step * change).astype(np.float32) * directions
         residual = residual - step * product
         norms, previous_norms = (residual**2).sum(axis=0), norms
         previous_step, momentum = step, norms / xp.maximum(previous_norms, 1e-30)
         direction = residual + momentum * direction
-        directions = scale.astype(np.float32) * residual + (momentum * change**2).astype(np.float32) * directions
-    means = x.transposed_times(used)[:, 0] / len(rows)
-    weights = [x.transposed_times(centre(dual)) for dual in duals]
-    return [(w, indicators[rows].mean(axis=0) - to_host(means @ w)) for w in weights], bool((norms <= goal).all())
+    predictions = to_host(solutions[1]) + indicators[rows].mean(axis=0)
+    return _Trials(centre(solutions[0]) * used, predictions, bool((norms <= goal).all()))

@@ -177,8 +177,7 @@ def test_blocks_of_authors_change_no_count(planted, monkeypatch):
 
 def test_blocks_of_rows_change_no_weight(planted, monkeypatch):
     whole = matrix_of(planted)
-    monkeypatch.setattr("mbtibench.features.bag.ROWS_PER_THREAD", 10)
-    monkeypatch.setattr("mbtibench.features.bag.threads", lambda: 3)
+    monkeypatch.setattr("mbtibench.features.bag.run_count", lambda *_: 25)
     assert not (matrix_of(planted) != whole).nnz
 
 
