@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from threading import Event
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -11,9 +12,18 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class _Share(NamedTuple):
+    cores: int | None
+    callers_ended: tuple[Event, ...]
+
+
+_EVERYTHING = _Share(None, ())
+_share = ContextVar("share", default=_EVERYTHING)
+
+
 def threads() -> int:
-    """The cores that this process may use. Arrow heeds CPU affinity and OMP_NUM_THREADS, which launchers set."""
-    return pa.cpu_count()
+    """The cores that this thread may use. Arrow heeds CPU affinity and OMP_NUM_THREADS, which launchers set."""
+    return _share.get().cores or pa.cpu_count()
 
 
 def in_turn(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -30,15 +40,22 @@ def one_ahead(items: Iterator[T]) -> Iterator[T]:
             yield item
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T], stopped: Event | None = None) -> list[R]:
-    """`stopped` is set on Ctrl-C or an error, for long work that should then give up."""
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Each thread gets its share of the cores, which `threads` then reports to it."""
     items = list(items)
-    if min(len(items), threads()) < 2:
+    workers = min(len(items), threads())
+    if workers < 2:
         return in_turn(function, items)
-    pool = ThreadPoolExecutor(threads())
+    ended = Event()
+    share = _Share(threads() // workers, (*_share.get().callers_ended, ended))
+    pool = ThreadPoolExecutor(workers, initializer=_share.set, initargs=(share,))
     try:
         return list(pool.map(function, items))
     finally:
-        if stopped:
-            stopped.set()
+        ended.set()
         pool.shutdown(cancel_futures=True)
+
+
+def is_abandoned() -> bool:
+    """Whether Ctrl-C or an error has ended the `in_threads` that this thread works for. Long work should give up."""
+    return any(ended.is_set() for ended in _share.get().callers_ended)

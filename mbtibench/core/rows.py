@@ -103,7 +103,7 @@ def counted(ids: np.ndarray, offsets: np.ndarray, columns: int) -> sparse.csr_ma
     rows, id_bits = len(offsets) - 1, columns.bit_length()
     # A plain sort of numbers that hold both row and id is several times as fast as SciPy's, row by row.
     kind = np.int32 if rows.bit_length() + id_bits < 32 else np.int64
-    row_keys = np.arange(rows + 1, dtype=kind) << id_bits
+    row_keys = np.left_shift(np.arange(rows + 1), id_bits).astype(kind)
     keys = np.repeat(row_keys[:-1], np.diff(offsets)) | ids
     keys.sort()
     is_new = np.ones(len(keys), bool)

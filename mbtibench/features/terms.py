@@ -23,7 +23,7 @@ class TermCounts:
     """How often each author uses each term."""
 
     terms: pa.Array  # sorted words, or sorted numbers that stand for the same term in any corpus
-    counts: sparse.csr_matrix  # (authors, terms)
+    counts: sparse.csr_matrix  # (authors, terms); they may be small integers, so convert them before arithmetic
 
 
 def words(tokens: Tokens) -> TermCounts:

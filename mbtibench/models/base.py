@@ -51,6 +51,7 @@ class Model(Fitted):
     stage: ClassVar[Stage] = Stage(cpu="numpy")
     wants_validation: ClassVar[bool] = False  # whether to fill `context.validation`
     predicts_with: ClassVar[str | None] = None  # a CPU library, if prediction never runs where fitting did
+    fits_side_by_side: ClassVar[bool] = False  # whether threads may fit it and its inner folds' models at once
     closed_form_leave_one_out: ClassVar[bool] = False
     answers_as_they_are: ClassVar[bool] = False  # whether the task must neither calibrate nor tune them
 
@@ -92,6 +93,10 @@ class Model(Fitted):
     def ran_on(self, planned: Placement) -> Placement:
         """Where `fit` really ran, if the library can decide otherwise."""
         return planned
+
+    def cpu_libraries(self) -> set[str]:
+        """Those that it may use on a CPU. Their versions are part of a run's identity."""
+        return {self.stage.cpu}
 
     def word_weights(self) -> np.ndarray | None:
         """(features, targets, classes): how much each feature speaks for each class, in linear models."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from itertools import chain, count, takewhile
 from pathlib import Path
-from threading import Event
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from mbtibench.backend.arrays import Array, to_host
 from mbtibench.backend.devices import Placement, Stage, xgboost_device
 from mbtibench.backend.meters import require_memory
 from mbtibench.core.arrays import load_arrays, save_arrays
-from mbtibench.core.parallel import in_threads, threads
+from mbtibench.core.parallel import in_threads, is_abandoned, threads
 from mbtibench.core.settings import Count, Share
 from mbtibench.models.base import Context, Model, present_classes
 
@@ -32,6 +31,7 @@ class XGBoost(Model):
 
     stage: ClassVar[Stage] = Stage(cpu="xgboost", gpu="xgboost", gpu_from_authors=8_000)
     predicts_with: ClassVar[str | None] = "xgboost"
+    fits_side_by_side: ClassVar[bool] = True
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
         import xgboost
@@ -41,16 +41,16 @@ class XGBoost(Model):
         histograms = 16 * x.shape[1] * min(self.bins, x.shape[0]) * min(2 ** min(self.max_depth, 20), x.shape[0])
         require_memory(workers * (24 * x.nnz + histograms), "XGBoost", "lower features.max_features or model.bins")
         self.present_ = present_classes(y, context.classes)
-        cores, rounds_done, stopped = threads() // workers, count(1), Event()
+        rounds_done = count(1)
 
         def boost(share: np.ndarray) -> list[Any]:
-            data, boosters = xgboost.QuantileDMatrix(x, max_bin=self.bins, nthread=cores), []
+            data, boosters = xgboost.QuantileDMatrix(x, max_bin=self.bins, nthread=threads()), []
             for labels in share:
                 # Labels must be 0 to k-1, which a fold that lacks a rare type would break.
                 classes, compact = np.unique(labels, return_inverse=True)
                 data.set_label(labels if context.is_regression else compact)
-                booster = xgboost.Booster(self._parameters(len(classes), context) | {"nthread": cores}, [data])
-                for round_number in takewhile(lambda _: not stopped.is_set(), range(self.rounds)):
+                booster = xgboost.Booster(self._parameters(len(classes), context) | {"nthread": threads()}, [data])
+                for round_number in takewhile(lambda _: not is_abandoned(), range(self.rounds)):
                     booster.update(data, round_number)
                     context.progress("boosting", next(rounds_done), targets * self.rounds)
                 self._device = xgboost_device(booster)
@@ -58,7 +58,7 @@ class XGBoost(Model):
                 boosters.append(booster.reset())
             return boosters
 
-        self._boosters = list(chain(*in_threads(boost, np.array_split(y.T, workers), stopped)))
+        self._boosters = list(chain(*in_threads(boost, np.array_split(y.T, workers))))
 
     def _parameters(self, classes: int, context: Context) -> dict[str, Any]:
         objective: dict[str, Any] = {"objective": "reg:squarederror" if context.is_regression else "binary:logistic"}

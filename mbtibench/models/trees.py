@@ -15,6 +15,7 @@ from mbtibench.core.parallel import in_threads, in_turn, threads
 from mbtibench.core.settings import Count
 from mbtibench.evaluation.balance import Folds
 from mbtibench.evaluation.calibration import HeldOut
+from mbtibench.models import presorted_cart
 from mbtibench.models.base import Context, Model
 
 CUML_BINS = 128
@@ -32,8 +33,8 @@ class TreeEnsemble(Model):
     stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=8_000)
     predicts_with: ClassVar[str | None] = "numpy"
 
-    def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
-        """scikit-learn's trees, for each target."""
+    def grow(self, x: Array, y: np.ndarray, context: Context) -> list[list[Any]]:
+        """Trees with the arrays of scikit-learn's, for each target."""
         raise NotImplementedError
 
     def forest_settings(self) -> dict[str, Any]:
@@ -49,12 +50,12 @@ class TreeEnsemble(Model):
         if context.placement.on_gpu:
             matrix, kind = dense(to_device(x, context.placement)), np.float32 if context.is_regression else np.int32
             forests = [self.cuml_forest(context).fit(matrix, column.astype(kind)) for column in wanted.T]
-            by_target = [forest.as_sklearn().estimators_ for forest in forests]
+            by_target = [_trees_of(forest.as_sklearn()) for forest in forests]
         else:
             # With 16 types and few authors, each tree would suspect a regression. A `with` block is not thread-safe.
             warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%", module="sklearn")
-            by_target = self.grow(to_host(x).toarray(order="F"), wanted, context)  # a split reads one column at a time
-        self._keep([[estimator.tree_ for estimator in trees] for trees in by_target], present, context.classes)
+            by_target = self.grow(to_host(x), wanted, context)
+        self._keep(by_target, present, context.classes)
         if not context.is_regression:
             self.shares_ /= self.shares_.sum(axis=1, keepdims=True).clip(1e-12)
 
@@ -115,7 +116,8 @@ class TreeEnsemble(Model):
         nodes = np.repeat(self.roots_.ravel(), len(x))  # tree by tree, which keeps one tree's nodes in cache
         row_starts = np.tile(np.arange(len(x)) * x.shape[1], self.roots_.size)
         values, children = x.ravel(), self.children_.ravel()
-        moving, reached, found = np.arange(len(nodes)), 0, {}
+        moving = np.arange(len(nodes)) if voters is True else np.flatnonzero(voters)
+        reached, found = 0, {}
         for depth in sorted(set(depths), key=lambda depth: depth or np.inf):
             while len(moving) and reached < (depth or len(self.feature_)):
                 moving = moving[children.take(2 * nodes.take(moving)) >= 0]
@@ -134,14 +136,26 @@ class Tree(TreeEnsemble):
 
     exact: bool
 
+    fits_side_by_side: ClassVar[bool] = True
+    _is_presorted = False
+
     def place(self, request: Request, authors: int) -> Placement:
         return Placement("cpu", self.stage.cpu, "model.exact=true") if self.exact else super().place(request, authors)
 
-    def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
+    def grow(self, x: Array, y: np.ndarray, context: Context) -> list[list[Any]]:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        kind = DecisionTreeRegressor if context.is_regression else DecisionTreeClassifier
-        return in_threads(lambda wanted: [kind(**self.sklearn_settings(context)).fit(x, wanted)], y.T)
+        self._is_presorted = not self.exact and presorted_cart.suits(x, context)
+        if self._is_presorted:
+            return [[tree] for tree in presorted_cart.grow(x, y, self.max_depth, self.min_samples_leaf, context)]
+        kind, columns = DecisionTreeRegressor if context.is_regression else DecisionTreeClassifier, _by_column(x)
+        return in_threads(lambda wanted: [kind(**self.sklearn_settings(context)).fit(columns, wanted).tree_], y.T)
+
+    def ran_on(self, planned: Placement) -> Placement:
+        return replace(planned, library="xgboost") if self._is_presorted else planned
+
+    def cpu_libraries(self) -> set[str]:
+        return {"sklearn"} if self.exact else {"sklearn", "xgboost"}
 
     def forest_settings(self) -> dict[str, Any]:
         return {"n_estimators": 1, "bootstrap": False, "max_features": 1.0}  # cuML has no single tree
@@ -173,14 +187,15 @@ class Forest(TreeEnsemble):
     trees: Count
     features_per_split: Literal["sqrt", "log2"]
 
-    def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:
+    def grow(self, x: Array, y: np.ndarray, context: Context) -> list[list[Any]]:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
         kind, by_target = RandomForestRegressor if context.is_regression else RandomForestClassifier, []
         self._out_of_bag = np.ones((y.shape[1], self.trees, len(y)), bool)
+        columns = _by_column(x)
         for labels, out_of_bag in zip(y.T, self._out_of_bag, strict=True):
             forest = kind(n_jobs=threads(), **self.sklearn_settings(context), **self.forest_settings())
-            by_target.append(forest.fit(x, labels).estimators_)
+            by_target.append(_trees_of(forest.fit(columns, labels)))
             out_of_bag[np.arange(self.trees)[:, None], forest.estimators_samples_] = False
             context.progress("forests", len(by_target), y.shape[1])
         return by_target
@@ -199,9 +214,9 @@ class Forest(TreeEnsemble):
 
     def _out_of_bag_output(self, x: Array, voters: np.ndarray) -> np.ndarray:
         """A third of the trees is noisier than all, so its votes are drawn in to the whole forest's spread."""
-        squared = copy.copy(self)
-        squared.shares_ = self.shares_.astype(np.float64) ** 2
-        [output], [mean_square] = (forest.predict_at_depths(x, [None], voters) for forest in (self, squared))
+        with_squares = copy.copy(self)
+        with_squares.shares_ = np.hstack([self.shares_, self.shares_.astype(np.float64) ** 2])
+        output, mean_square = np.split(with_squares.predict_at_depths(x, [None], voters)[0], 2, axis=2)
         votes = voters.sum(axis=1).T[:, :, None]
         extra_noise = (mean_square - output**2) * (1 - votes / self.trees) / np.maximum(votes - 1, 1)
         centre, variance = output.mean(axis=0), output.var(axis=0).sum(axis=1) + 1e-30
@@ -210,3 +225,11 @@ class Forest(TreeEnsemble):
 
     def forest_settings(self) -> dict[str, Any]:
         return {"n_estimators": self.trees, "bootstrap": True, "max_features": self.features_per_split}
+
+
+def _by_column(x: Array) -> np.ndarray:
+    return x.toarray(order="F")  # a split reads one column at a time
+
+
+def _trees_of(forest: Any) -> list[Any]:
+    return [estimator.tree_ for estimator in forest.estimators_]

@@ -40,6 +40,7 @@ class Pipeline:
     features: Features
     model: Model
     rule: Rule = field(default_factory=Rule)
+    fitted_output: np.ndarray | None = None  # for the rows that it was fitted on, before the rule; never saved
 
 
 @dataclass

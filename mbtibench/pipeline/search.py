@@ -12,7 +12,7 @@ from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.splits import Fold, fold_numbers
 from mbtibench.pipeline.candidates import Candidate
 from mbtibench.pipeline.predictor import Pipeline
-from mbtibench.pipeline.rules import fit_rule, needs_rule
+from mbtibench.pipeline.rules import fit_with_rule, needs_rule
 from mbtibench.pipeline.training import Trainer
 from mbtibench.tasks.rule import Rule
 
@@ -57,12 +57,13 @@ class Search:
         pipelines = []
         for index in sorted({choice.candidate for choice in choices.values()}):
             own = [target for target in targets if choices[target].candidate == index]
-            pipeline = self.trainer.fit(self.candidates[index], own, fold)
-            if needs_rule(self.trainer.task, pipeline.model):
+            candidate = self.candidates[index]
+            if needs_rule(self.trainer.task, candidate.new_model()):
                 searched = _side_by_side([choices[target].held_out for target in own])
                 folds = self.fold_count if isinstance(self.fold_count, int) else DEFAULT_INNER_FOLDS
-                pipeline.rule = fit_rule(self.trainer, pipeline, fold, searched, folds)
-            pipelines.append(pipeline)
+                pipelines.append(fit_with_rule(self.trainer, candidate, own, fold, searched, folds))
+            else:
+                pipelines.append(self.trainer.fit(candidate, own, fold))
         return pipelines
 
     def sharing_inner_folds(self, targets: list[int], fold: Fold) -> list[list[int]]:

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from mbtibench.backend.devices import Placement, Request, attempt
 from mbtibench.backend.meters import Stopwatch
+from mbtibench.core.parallel import in_threads
 from mbtibench.core.progress import silent
 from mbtibench.core.settings import is_ours
 from mbtibench.core.tokens import Tokens
@@ -23,6 +24,14 @@ from mbtibench.pipeline.predictor import Pipeline
 from mbtibench.tasks.base import Targets, Task
 
 T = TypeVar("T")
+
+
+class Problem(NamedTuple):
+    """The arguments of a model's `fit`."""
+
+    x: Any
+    y: np.ndarray
+    context: Context
 
 
 @dataclass
@@ -44,13 +53,31 @@ class Trainer:
 
     def fit(self, candidate: Candidate, targets: list[int], fold: Fold, is_trial: bool = False) -> Pipeline:
         """Fit to some of the targets, without a rule. A trial reports no curves and no warnings."""
+        return self.fit_with_inner_models(candidate, targets, fold, [], is_trial)[0]
+
+    def fit_with_inner_models(
+        self, candidate: Candidate, targets: list[int], fold: Fold, inner_folds: list[Fold], is_trial: bool = False
+    ) -> tuple[Pipeline, list[Model]]:
+        """`fit`, and beside it `inner_model` for each inner fold."""
         features, x = self.features(candidate, fold)
         context = self._context(fold.fitted, targets, is_trial)
         if candidate.new_model().wants_validation and len(fold.validation):
             validation = self.transform(features, fold.validation), self.y(fold.validation, targets)
             context = replace(context, validation=validation)
-        model = self._fit_model(candidate, x, self.y(fold.fitted, targets), context)
-        return Pipeline(candidate, targets, features, model)
+        problems = [Problem(x, self.y(fold.fitted, targets), context)]
+        for inner in inner_folds:
+            problem = self._inner_problem(x, targets, fold, inner)
+            problems.append(problem._replace(context=replace(problem.context, progress=silent)))
+        model, *inner_models = self._fit_models(candidate, problems)
+        return Pipeline(candidate, targets, features, model), inner_models
+
+    def inner_model(self, pipeline: Pipeline, fold: Fold, inner: Fold) -> Model:
+        """A model like the pipeline's that saw only an inner fold's training rows, as positions among the fitted ones.
+
+        It shares the pipeline's features, which read no labels.
+        """
+        _, x = self.features(pipeline.candidate, fold)
+        return self._fit_models(pipeline.candidate, [self._inner_problem(x, pipeline.targets, fold, inner)])[0]
 
     def own_held_out(self, pipeline: Pipeline, fold: Fold) -> HeldOut | None:
         """What a fitted model can tell of rows that it has not seen, without being fitted again."""
@@ -60,25 +87,22 @@ class Trainer:
         with self.stopwatch.stage("fit", placement.on_gpu):
             return pipeline.model.held_out(x, y, replace(context, placement=placement))
 
-    def refitted_output(self, pipeline: Pipeline, fold: Fold, positions: np.ndarray) -> np.ndarray:
-        """For all of a fold's fitted rows, the output of a model like this one that saw those at these positions.
-
-        It shares the pipeline's features, which read no labels.
-        """
+    def inner_output(self, pipeline: Pipeline, fold: Fold, inner_model: Model) -> np.ndarray:
+        """An inner model's output for all of a fold's fitted rows."""
         _, x = self.features(pipeline.candidate, fold)
-        rows = fold.fitted[positions]
-        context = self._context(rows, pipeline.targets, is_trial=True)
-        model = self._fit_model(pipeline.candidate, x[positions], self.y(rows, pipeline.targets), context)
-        return self._output(replace(pipeline, model=model), x, len(fold.fitted), "fit")
+        return self._output(inner_model, x, (len(fold.fitted), len(pipeline.targets)), "fit")
 
     def predict(self, pipeline: Pipeline, rows: np.ndarray) -> np.ndarray:
         """The model's output for any authors, checked, and calibrated by the pipeline's rule."""
-        return self._output(pipeline, self.transform(pipeline.features, rows), len(rows))
+        x = self.transform(pipeline.features, rows)
+        return self.task.calibrated(self._output(pipeline.model, x, (len(rows), len(pipeline.targets))), pipeline.rule)
 
     def predict_fitted(self, pipeline: Pipeline, fold: Fold) -> np.ndarray:
-        """`predict` for the rows that the pipeline was fitted on, whose features are in the cache."""
-        _, x = self.features(pipeline.candidate, fold)
-        return self._output(pipeline, x, len(fold.fitted))
+        """`predict` for the rows that the pipeline was fitted on. The model is asked once."""
+        if pipeline.fitted_output is None:
+            _, x = self.features(pipeline.candidate, fold)
+            pipeline.fitted_output = self._output(pipeline.model, x, (len(fold.fitted), len(pipeline.targets)))
+        return self.task.calibrated(pipeline.fitted_output, pipeline.rule)
 
     def features(self, candidate: Candidate, fold: Fold) -> tuple[Features, Any]:
         """Features fitted on a fold's training rows, and its fitted rows' matrix. Targets and jobs share them."""
@@ -121,20 +145,27 @@ class Trainer:
         context = replace(self.context, groups=self.groups[rows], targets=targets)
         return replace(context, curve=silent, unconverged=silent) if is_trial else context
 
-    def _fit_model(self, candidate: Candidate, x: Any, y: np.ndarray, context: Context) -> Model:
-        def fit_on(placement: Placement) -> Model:
+    def _inner_problem(self, x: Any, targets: list[int], fold: Fold, inner: Fold) -> Problem:
+        rows = fold.fitted[inner.train]
+        return Problem(x[inner.train], self.y(rows, targets), self._context(rows, targets, is_trial=True))
+
+    def _fit_models(self, candidate: Candidate, problems: list[Problem]) -> list[Model]:
+        def fit_one(placement: Placement, problem: Problem) -> Model:
             model = candidate.new_model()
-            model.fit(x, y, replace(context, placement=placement))
+            model.fit(problem.x, problem.y, replace(problem.context, placement=placement))
             return model
 
-        model, placement = self.timed("fit", fit_on, candidate.new_model().place)
-        self.ran["fit"].add(model.ran_on(placement))
-        self.ran["predict"].add(Placement("cpu", model.predicts_with) if model.predicts_with else placement)
-        return model
+        def fit_all(placement: Placement) -> list[Model]:
+            return in_threads(partial(fit_one, placement), problems)
 
-    def _output(self, pipeline: Pipeline, x: Any, authors: int, stage: str = "predict") -> np.ndarray:
-        placement = pipeline.model.place(self.request, len(self.tokens))
+        models, placement = self.timed("fit", fit_all, candidate.new_model().place)
+        self.ran["fit"].update(model.ran_on(placement) for model in models)
+        self.ran["predict"].add(Placement("cpu", models[0].predicts_with) if models[0].predicts_with else placement)
+        return models
+
+    def _output(self, model: Model, x: Any, shape: tuple[int, int], stage: str = "predict") -> np.ndarray:
+        """`shape` is (authors, targets)."""
+        placement = model.place(self.request, len(self.tokens))
         with self.stopwatch.stage(stage, placement.on_gpu):
-            output = getattr(pipeline.model, self.task.model_method)(x)
-        checked = self.task.check(output, (authors, len(pipeline.targets), self.targets.classes))
-        return self.task.calibrated(checked, pipeline.rule)
+            output = getattr(model, self.task.model_method)(x)
+        return self.task.check(output, (*shape, self.targets.classes))

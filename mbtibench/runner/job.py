@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mbtibench.backend import devices
+from mbtibench.backend.devices import Placement
 from mbtibench.backend.meters import Stopwatch
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import Unsupported
@@ -65,7 +66,7 @@ class Job:
 
     def libraries(self) -> set[str]:
         """Those that its models use on a CPU."""
-        return {candidate.new_model().stage.cpu for candidate in self._candidates()}
+        return {library for candidate in self._candidates() for library in candidate.new_model().cpu_libraries()}
 
     def requested_identity(self) -> Identity:
         """The parts that the settings decide. Unlike the others, they cannot fail."""
@@ -85,7 +86,7 @@ class Job:
         code = provenance.code(map(type, parts))
         identity = replace(self.requested_identity(), files=files, resources=resources, code=code)
         identity = identity.with_word_list(list_digest(read_word_list(spec.text.mask_words)))
-        return provenance.placed(identity, self._planned_placements(searched, workspace))
+        return provenance.placed(identity, self._planned_placements(searched, workspace), self.libraries())
 
     def perform(self, workspace: Workspace, identity: Identity) -> Record:
         """Do the work, in memory."""
@@ -108,8 +109,8 @@ class Job:
         provenance.describe_machine(record, trainer.ran)
 
         planned = self._planned_placements(searched, workspace)
-        if any(trainer.ran[stage] - placements for stage, placements in planned.items()):  # a stage fell back
-            identity = provenance.placed(identity, {stage: trainer.ran[stage] for stage in planned})
+        if any(_reasons(trainer.ran[stage]) - _reasons(own) for stage, own in planned.items()):  # a stage fell back
+            identity = provenance.placed(identity, {stage: trainer.ran[stage] for stage in planned}, self.libraries())
         record.identity, record.identity_parts = identity.digest, inputs.complete(identity)
         return record
 
@@ -131,3 +132,7 @@ class Job:
             planned["vectorize"].add(candidate.new_features().place(request, authors))
             planned["fit"].add(candidate.new_model().place(request, authors))
         return planned
+
+
+def _reasons(placements: set[Placement]) -> set[str]:
+    return {placement.reason for placement in placements}

@@ -37,11 +37,12 @@ def code(classes: Iterable[type] = ()) -> dict[str, str]:
     return users | {"mbtibench": code_digest()}
 
 
-def placed(identity: Identity, placements: Placements) -> Identity:
+def placed(identity: Identity, placements: Placements, also_used: Iterable[str] = ()) -> Identity:
     """The identity with the libraries and devices of these placements."""
     described = {stage: _describe(own) for stage, own in placements.items()}
     on_gpu = {stage: f"{ran['device']} {ran['library']}" for stage, ran in described.items() if ran["device"] != "cpu"}
-    return replace(identity, libraries=versions([*_libraries(placements), *_WORD_LIBRARIES]), devices=on_gpu)
+    libraries = versions([*_libraries(placements), *also_used, *_WORD_LIBRARIES])
+    return replace(identity, libraries=libraries, devices=on_gpu)
 
 
 def describe_machine(record: Record, ran: Placements) -> None:

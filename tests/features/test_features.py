@@ -56,7 +56,7 @@ def test_bigrams_and_character_runs_count_what_scikit_learn_counts(texts):
         terms.characters: CountVectorizer(analyzer="char_wb", ngram_range=(2, 4)),
     }
     for count, peer in peers.items():
-        ours, theirs = count(tokens_of(texts)).counts, peer.fit_transform(texts)
+        ours, theirs = count(tokens_of(texts)).counts.astype(int), peer.fit_transform(texts)
         np.testing.assert_array_equal((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray())
 
 
