@@ -174,7 +174,7 @@ def _group_settings(group: str, value: Any) -> Mapping[str, Any] | None:
     if "__dataclass_fields__" not in vars(cls):  # only fields are carried over, so any other state would be lost
         raise UserError(
             f"{group} takes a name, a mapping of settings, or an instance of your own class with @dataclass above it; "
-            f"got {value!r}. docs/models.md also shows how to add a scikit-learn estimator"
+            f"got {value!r}. docs/own-models.md also shows how to add a scikit-learn estimator"
         )
     return {"name": cls.__name__.lower(), "_target_": f"{cls.__module__}.{cls.__qualname__}", **settings_of(value)}
 
