@@ -1,21 +1,22 @@
-"""Finds out which libraries can really use a GPU, and places each stage."""
+"""Places each stage on the CPU, or on a GPU where it has passed its check."""
 
-import ctypes
-import importlib
-import importlib.util
 import json
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal, TypeVar
 
+from mbtibench.backend import verdicts
+from mbtibench.backend.driver import gpu_names
 from mbtibench.core.errors import UserError
 from mbtibench.core.privacy import without_quotations
 
 T = TypeVar("T")
 Request = Literal["auto", "cpu", "cuda"]
+NO_GPU = "no CUDA GPU was found"
 NO_GPU_VERSION = "this stage has no GPU version"
+_check_on_trial: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Stage:
     cpu: str
     gpu: str | None = None
     gpu_from_authors: int = 0  # below this size `auto` stays on the CPU, since starting the GPU takes longer
+    check: str | None = None  # its name in tools/checks/catalogue.py. Without one, only the library is tried
 
     def place(self, request: Request, authors: int) -> Placement:
         """The GPU if it is asked for or pays at this size, and works; otherwise the CPU, with the reason."""
@@ -48,11 +50,13 @@ class Stage:
             return Placement("cpu", self.cpu, "device=cpu")
         if self.gpu is None:
             return Placement("cpu", self.cpu, NO_GPU_VERSION)
+        if _check_on_trial:
+            return Placement("cuda", self.gpu) if self.check == _check_on_trial else Placement("cpu", self.cpu)
         if not gpu_names():
-            return Placement("cpu", self.cpu, "no CUDA GPU was found")
+            return Placement("cpu", self.cpu, NO_GPU)
         if request == "auto" and authors < self.gpu_from_authors:
             return Placement("cpu", self.cpu, f"the GPU is used from {self.gpu_from_authors:,} authors")
-        if problem := gpu_problem(self.gpu):
+        if problem := gpu_problem(self.gpu, self.check):
             return Placement("cpu", self.cpu, problem)
         return Placement("cuda", self.gpu, f"{self.gpu} works on {gpu_names()[0]}")
 
@@ -80,56 +84,30 @@ def require(request: Request) -> None:
         raise UserError("device=cuda, but no CUDA GPU was found; use device=auto, or run `mbtibench doctor`")
 
 
-@cache
-def gpu_names() -> tuple[str, ...]:
-    """Asks the driver itself: that takes no import, and RAPIDS imports even without a GPU."""
-    for library in ("libcuda.so.1", "nvcuda.dll"):
-        try:
-            driver = ctypes.CDLL(library)
-        except OSError:
-            continue
-        count = ctypes.c_int()
-        if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
-            break
-        names = [ctypes.create_string_buffer(256) for _ in range(count.value)]
-        for index, name in enumerate(names):
-            driver.cuDeviceGetName(name, len(name), index)
-        return tuple(name.value.decode() for name in names)
-    return ()
-
-
 def xgboost_device(booster: Any) -> str:
     """Asked for CUDA, XGBoost may train on the CPU with only a warning; its saved config tells."""
     return json.loads(booster.save_config())["learner"]["generic_param"]["device"].split(":")[0]
 
 
-def _try_cupy(cupy: Any) -> bool:
-    return int(cupy.arange(3).sum()) == 3
-
-
-def _try_xgboost(xgboost: Any) -> bool:
-    data = xgboost.DMatrix([[0.0], [1.0]], label=[0, 1])
-    return xgboost_device(xgboost.train({"device": "cuda", "verbosity": 0}, data, 1)) == "cuda"
-
-
-_TRIALS: dict[str, Callable[[Any], bool]] = {
-    "cupy": _try_cupy,
-    "cudf": lambda cudf: len(cudf.Series(["a b"]).str.split().explode()) == 2,
-    "cuml": lambda cuml: _try_cupy(importlib.import_module("cupy")),
-    "xgboost": _try_xgboost,
-    "torch": lambda torch: int(torch.arange(3, device="cuda").sum()) == 3,
-}
-
-
 @cache
-def gpu_problem(library: str) -> str | None:
-    """Why a library cannot use the GPU, found by running something on it."""
-    if importlib.util.find_spec(library) is None:
-        return f"{library} is not installed"
+def gpu_problem(library: str, check: str | None = None) -> str | None:
+    """Why a stage with this check, or else the library as such, cannot be trusted with the GPU."""
+    if missing := verdicts.missing_library([library]):
+        return missing
+    verdict = verdicts.stored_or_new(library, check)
+    if verdict.outcome == "failed":
+        return f"{library} failed its check on the GPU: {verdict.reason}; `mbtibench doctor --check` tries again"
+    if verdict.outcome == "skipped":
+        return f"{library} could not be checked on the GPU: {verdict.reason}"
+    return None
+
+
+@contextmanager
+def on_trial(check: str) -> Iterator[None]:
+    """Within the block, stages with this check get the GPU unchecked. No others do, so none is blamed for another."""
+    global _check_on_trial
+    _check_on_trial = check
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            works = _TRIALS[library](importlib.import_module(library))
-    except Exception as error:  # each library has its own errors for a driver that does not suit it
-        return f"{library} cannot use the GPU: {_first_line(error)}"
-    return None if works else f"{library} cannot use the GPU"
+        yield
+    finally:
+        _check_on_trial = None

@@ -27,6 +27,7 @@ mbtibench: which model predicts personality type from text, how well really, and
   mbtibench predict RUN_DIR FILE       or a folder, or --text "..."; --output answers.csv writes a table
   mbtibench rerun RUN_DIR              repeat a run, and say whether its scores match
   mbtibench doctor                     which device and library each stage would use, and why
+  mbtibench doctor --check             try every GPU stage, and print a summary for a bug report
 
   data.path=FILE                       any corpus, or your copy of the one that data names
   data.labels_path=FILE                labels for a file of posts, or for a folder with a .txt per author

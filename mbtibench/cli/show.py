@@ -1,5 +1,7 @@
 """What `audit`, `predict` and `doctor` print."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from mbtibench.core.display import printable
@@ -9,7 +11,7 @@ from mbtibench.report.terminal import show_table
 from mbtibench.tools import audit_tables
 
 if TYPE_CHECKING:
-    from mbtibench.tools.doctor import Findings
+    from mbtibench.tools.doctor import CheckedStage, Findings
 
 
 def show_audit(report: dict[str, Any]) -> None:
@@ -66,3 +68,19 @@ def show_doctor(findings: "Findings") -> None:
     ]
     rows += [(stage, "", "", problem) for stage, problem in findings.unavailable.items()]
     show_table(f"device={findings.request}, {findings.authors:,} authors", ("stage", "device", "library", "why"), rows)
+
+
+def show_checks(setup: dict[str, str], stages: Iterable["CheckedStage"]) -> Counter[str]:
+    """Print plain text for a bug report, each stage as soon as it is checked. Returns how many had each outcome."""
+    for title, description in setup.items():
+        print(f"{title}: {description}")
+    print(f"\n{'stage':<12}{'library':<9}{'seconds':>7}  outcome", flush=True)
+    outcomes: Counter[str] = Counter()
+    for name, library, verdict in stages:
+        seconds = "" if verdict.seconds is None else f"{verdict.seconds:.1f}"
+        outcome = f"{verdict.outcome}: {verdict.reason}" if verdict.reason else verdict.outcome
+        print(printable(f"{name:<12}{library:<9}{seconds:>7}  {outcome}"), flush=True)
+        outcomes[verdict.outcome] += 1
+    counts = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped"))
+    print(f"\n{counts}. A stage that has not passed runs on the CPU.")
+    return outcomes

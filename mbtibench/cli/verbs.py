@@ -61,7 +61,9 @@ def main(arguments: list[str]) -> int:
     predicting.add_argument("--output", type=Path, help="write a .csv or .parquet table, with your own ids first")
     repeating = command(rerun, "run_dir", settings=True)
     repeating.add_argument("--trust-code", action="store_true", help="import the classes and call the address it names")
-    command(doctor, settings=True)
+    command(doctor, settings=True).add_argument(
+        "--check", action="store_true", help="try every GPU stage afresh, and print a summary for a bug report"
+    )
 
     settings = [a for before, a in zip(["", *arguments], arguments, strict=False) if _is_setting(a, before)]
     options = parser.parse_args([argument for argument in arguments if argument not in settings])
@@ -203,12 +205,18 @@ def rerun(options: argparse.Namespace) -> int:
     return int(not outcome.matches)
 
 
-def doctor(options: argparse.Namespace) -> None:
+def doctor(options: argparse.Namespace) -> int:
     """Show which device and library each stage would use, and why."""
-    from mbtibench.cli.show import show_doctor
-    from mbtibench.tools.doctor import examine
+    from mbtibench.cli.show import show_checks, show_doctor
+    from mbtibench.tools.doctor import check_stages, describe_setup, examine
 
-    show_doctor(examine(_spec(options)))
+    if not options.check:
+        show_doctor(examine(_spec(options)))
+        return 0
+    if options.settings:
+        raise UserError(f"{options.settings[0].partition('=')[0]} has no effect on `doctor --check`; leave it out")
+    outcomes = show_checks(describe_setup(), check_stages())
+    return int("failed" in outcomes)
 
 
 def _as_typed(settings: list[str]) -> dict[str, str | None]:

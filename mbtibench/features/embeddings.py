@@ -25,7 +25,8 @@ class Embeddings(Standardised):
 
     encoder: str
 
-    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="torch")  # a GPU pays at any size, with or without CuPy
+    # A GPU pays at any size, with or without CuPy.
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="torch", check="embeddings")
     reads_words: ClassVar[bool] = False
 
     def standardise(self, tokens: Tokens, rows: np.ndarray, placement: Placement) -> None:

@@ -47,7 +47,7 @@ class Fused(Embeddings):
     embeddings: bool
     embedding_weight: Probability
 
-    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000)
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000, check="fused")
     folds_kept: ClassVar[int] = 1
     reads_words: ClassVar[bool] = True
 

@@ -30,7 +30,7 @@ class XGBoost(Model):
     bins: Annotated[int, Field(ge=2)]
     feature_share: Share
 
-    stage: ClassVar[Stage] = Stage(cpu="xgboost", gpu="xgboost", gpu_from_authors=8_000)
+    stage: ClassVar[Stage] = Stage(cpu="xgboost", gpu="xgboost", gpu_from_authors=8_000, check="xgboost")
     predicts_with: ClassVar[str | None] = "xgboost"
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:

@@ -23,7 +23,7 @@ MAX_STEPS = 5_000
 class LinearModel(Model):
     """Probabilities are softmax(x @ weights + bias), with weights shaped (features, targets, classes)."""
 
-    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000)
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000, check="linear")
     predicts_with: ClassVar[str | None] = "scipy"
 
     def keep(self, weights: np.ndarray, bias: np.ndarray, y: np.ndarray) -> None:

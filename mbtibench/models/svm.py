@@ -33,7 +33,7 @@ class SVM(Model):
     degree: Count
     balanced: bool
 
-    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=8_000)
+    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=8_000, check="svm")
     predicts_with: ClassVar[str | None] = "scipy"
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:

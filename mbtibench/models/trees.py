@@ -29,7 +29,7 @@ class TreeEnsemble(Model):
     max_depth: Count | None
     min_samples_leaf: Count
 
-    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=8_000)
+    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=8_000, check="trees")
     predicts_with: ClassVar[str | None] = "numpy"
 
     def grow(self, x: np.ndarray, y: np.ndarray, context: Context) -> list[list[Any]]:

@@ -53,7 +53,7 @@ class InProcess:
 
 
 class Message(NamedTuple):
-    """From the worker. `kind` is progress, started, returned or raised."""
+    """From the worker. `kind` is progress, started, unlimited, returned or raised."""
 
     kind: str
     content: Any
@@ -124,6 +124,8 @@ class Worker:
                 self.workspace.progress(label, done, total)
             if message.kind == "started":
                 started, left_behind = time.monotonic(), message.content
+            if message.kind == "unlimited":
+                started = None
             if started is not None:
                 megabytes = (_memory_with_children(process.pid) - left_behind) / 1e6 if limits.memory_gb else 0
                 enforce(limits, time.monotonic() - started, megabytes)

@@ -85,6 +85,7 @@ class Job:
         code = provenance.code(map(type, parts))
         identity = replace(self.requested_identity(), files=files, resources=resources, code=code)
         identity = identity.with_word_list(list_digest(read_word_list(spec.text.mask_words)))
+        workspace.lift_limits()  # placing a stage may run its first check
         return provenance.placed(identity, self._planned_placements(searched, workspace))
 
     def perform(self, workspace: Workspace, identity: Identity) -> Record:
@@ -92,6 +93,7 @@ class Job:
         record = Record(self.spec.config(), identity.digest, identity, started=time.time())
         import_ahead(self.libraries())
         searched, stopwatch = self._candidates(), Stopwatch()
+        planned = self._planned_placements(searched, workspace)  # before the clock starts, as it may run a check
         with workspace.job_memory() as memory, workspace.cache.usage() as usage, stopwatch.stage("score"):
             inputs = prepare(self.spec, workspace.cache, self.corpus, stopwatch)
             trainer = inputs.trainer(stopwatch, workspace.progress)
@@ -107,7 +109,6 @@ class Job:
             record.seconds["refit"] = time.perf_counter() - started
         provenance.describe_machine(record, trainer.ran)
 
-        planned = self._planned_placements(searched, workspace)
         if any(trainer.ran[stage] - placements for stage, placements in planned.items()):  # a stage fell back
             identity = provenance.placed(identity, {stage: trainer.ran[stage] for stage in planned})
         record.identity, record.identity_parts = identity.digest, inputs.complete(identity)

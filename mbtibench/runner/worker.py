@@ -41,6 +41,7 @@ def serve(libraries: list[str]) -> None:
     """Work until the parent closes the pipe."""
     channel = Channel()
     workspace = Workspace(progress=channel.progress, on_job_start=lambda other: channel.send("started", other))
+    workspace.lift_limits = lambda: channel.send("unlimited", None)
     gc.disable()  # the libraries make millions of lasting objects, which the collector would scan again and again
     import_ahead(libraries)
     gc.freeze()

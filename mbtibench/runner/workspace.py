@@ -19,6 +19,7 @@ class Workspace:
     cache: Cache = field(default_factory=Cache)
     progress: Progress = silent
     on_job_start: Callable[[int], None] = silent  # gets the bytes that are not the job's own
+    lift_limits: Callable[[], None] = silent  # for the rest of a call, whose work is not the job's own
     first_bytes: int = field(default_factory=held_memory)
 
     @contextmanager

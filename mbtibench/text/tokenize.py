@@ -16,7 +16,7 @@ from mbtibench.text.mask import MASK_VERSION
 from mbtibench.text.split import split_with_arrow, split_with_frames
 from mbtibench.text.word_list import read_word_list, without_words
 
-STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=50_000)
+STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=50_000, check="splitting")
 ON_CPU = Placement("cpu", STAGE.cpu)
 
 

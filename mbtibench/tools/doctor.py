@@ -1,10 +1,17 @@
 """Finds out which device and library each stage would use, and why."""
 
+import platform
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from mbtibench.backend.devices import Placement
+from mbtibench.backend import devices, verdicts
+from mbtibench.backend.devices import NO_GPU, Placement
+from mbtibench.backend.driver import driver_version
+from mbtibench.backend.verdicts import Verdict
 from mbtibench.core.cache import Cache
 from mbtibench.core.errors import UserError
+from mbtibench.core.files import code_digest
 from mbtibench.data import sources
 from mbtibench.pipeline.candidates import candidates, candidates_of
 from mbtibench.records.record import Hardware
@@ -12,6 +19,7 @@ from mbtibench.runner import provenance
 from mbtibench.spec.groups import local_models
 from mbtibench.spec.schema import Spec
 from mbtibench.text import tokenize
+from mbtibench.tools.checks.catalogue import CHECKS
 
 
 @dataclass(frozen=True)
@@ -42,3 +50,33 @@ def examine(spec: Spec) -> Findings:
             placements[f"fit {name}"] = searched[0].new_model().place(request, authors)
     versions = provenance.versions(placement.library for placement in placements.values())
     return Findings(request, authors, provenance.hardware(), versions, placements, unavailable)
+
+
+class CheckedStage(NamedTuple):
+    """A line of `doctor --check`."""
+
+    name: str
+    library: str
+    verdict: Verdict
+
+
+def check_stages() -> Iterator[CheckedStage]:
+    """Run each GPU stage's check afresh, and replace its stored verdict."""
+    for name, check in CHECKS.items():
+        obstacle = verdicts.missing_library([check.library, *check.also_needs]) if devices.gpu_names() else NO_GPU
+        verdict = Verdict("skipped", obstacle) if obstacle else verdicts.renew(check.library, name)
+        yield CheckedStage(name, check.library, verdict)
+
+
+def describe_setup() -> dict[str, str]:
+    """What a bug report needs to know of the machine, and nothing of its user."""
+    version = provenance.versions(()).get("mbtibench", "not installed")
+    libraries = verdicts.involved_versions(check.library for check in CHECKS.values())
+    return {
+        "mbtibench": f"{version} (code {code_digest()[:12]})",
+        "OS": platform.platform(),
+        "Python": platform.python_version(),
+        "GPU": ", ".join(devices.gpu_names()) or "none found",
+        "Driver": driver_version() or "none found",
+        "Libraries": ", ".join(map(" ".join, libraries.items())),
+    }

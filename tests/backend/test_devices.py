@@ -18,7 +18,7 @@ def test_a_job_too_big_for_memory_is_refused_with_the_setting_to_change(monkeypa
 
 def test_each_stage_falls_back_on_its_own_and_says_why(monkeypatch):
     monkeypatch.setattr(devices, "gpu_names", lambda: ("a card",))
-    monkeypatch.setattr(devices, "gpu_problem", {"cuml": "cuml is not installed"}.get)
+    monkeypatch.setattr(devices, "gpu_problem", lambda library, check: {"cuml": "cuml is not installed"}.get(library))
     boosting, trees = devices.Stage("xgboost", "xgboost", 100), devices.Stage("sklearn", "cuml")
     assert boosting.place("auto", 100).on_gpu and boosting.place("cuda", 1).on_gpu
     assert not boosting.place("auto", 99).on_gpu and not boosting.place("cpu", 100).on_gpu
@@ -29,7 +29,7 @@ def test_each_stage_falls_back_on_its_own_and_says_why(monkeypatch):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_xgboosts_silent_fallback_is_recorded(planted, monkeypatch):
     monkeypatch.setattr(devices, "gpu_names", lambda: ("a card",))
-    monkeypatch.setattr(devices, "gpu_problem", lambda library: None if library == "xgboost" else "absent")
+    monkeypatch.setattr(devices, "gpu_problem", lambda library, check: None if library == "xgboost" else "absent")
     result = mbtibench.run(planted, model={"name": "xgboost", "rounds": 1}, device="cuda")
     assert result.devices["fit"] == {"device": "cpu", "library": "xgboost", "reason": "XGBoost fell back"}
     assert not result.identity_parts.devices
@@ -37,7 +37,7 @@ def test_xgboosts_silent_fallback_is_recorded(planted, monkeypatch):
 
 def test_a_stage_that_fails_on_the_gpu_runs_on_the_cpu_unless_cuda_was_demanded(planted, monkeypatch):
     monkeypatch.setattr(devices, "gpu_names", lambda: ("a card",))
-    monkeypatch.setattr(devices, "gpu_problem", lambda library: None if library == "cuml" else "absent")
+    monkeypatch.setattr(devices, "gpu_problem", lambda library, check: None if library == "cuml" else "absent")
     monkeypatch.setattr(TreeEnsemble, "stage", devices.Stage("sklearn", "cuml"))
 
     def out_of_memory(*_):
@@ -58,7 +58,7 @@ def test_a_stage_that_fails_on_the_gpu_runs_on_the_cpu_unless_cuda_was_demanded(
 @pytest.mark.parametrize(("authors", "on_gpu"), [(40, set()), (3045, set()), (8675, {"xgboost", "forest", "svm"})])
 def test_auto_leaves_small_work_on_the_cpu(monkeypatch, authors, on_gpu):
     monkeypatch.setattr(devices, "gpu_names", lambda: ("a GPU",))
-    monkeypatch.setattr(devices, "gpu_problem", lambda library: None)
+    monkeypatch.setattr(devices, "gpu_problem", lambda library, check: None)
     candidates = {name: candidate(name) for name in ("xgboost", "forest", "svm", "logistic", "naive_bayes")}
     assert {name for name, each in candidates.items() if each.new_model().place("auto", authors).on_gpu} == on_gpu
     for embeddings, library in ((False, "scipy"), (True, "torch")):

@@ -32,7 +32,7 @@ WEIGHTS = "network.safetensors"
 class Neural(TrainingSettings, Model):
     """A network that Lightning trains. Subclasses say how to build it and how to feed it."""
 
-    stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch", gpu_from_authors=2_000)
+    stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch", gpu_from_authors=2_000, check="networks")
     wants_validation: ClassVar[bool] = True
 
     def __post_init__(self) -> None:

@@ -33,7 +33,7 @@ class Bert(Neural):
     dropout: Dropout
 
     reads: ClassVar[str] = "posts"
-    stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch")
+    stage: ClassVar[Stage] = Stage(cpu="torch", gpu="torch", check="bert")
     block_cost: ClassVar[dict[str, int]] = {"cpu": 150, "cuda": 30_000}  # see `PostBlocks`
 
     def sources(self) -> dict[str, str]:
