@@ -52,6 +52,12 @@ def string_array(texts: Iterable[str]) -> pa.LargeStringArray:
     return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
+def one_value(data: bytes | pa.Buffer) -> pa.LargeBinaryArray:
+    """An array whose only value is these bytes, which are not copied."""
+    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+
+
 def string_bytes(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
     """Views of the strings' UTF-8 bytes and of each string's offset among them."""
     _, offset_buffer, data_buffer = strings.buffers()

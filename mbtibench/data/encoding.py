@@ -5,6 +5,9 @@ import io
 from itertools import islice
 from typing import IO
 
+import pyarrow as pa
+
+from mbtibench.core.arrays import one_value
 from mbtibench.core.errors import UserError
 
 CODE_PAGES = [
@@ -20,7 +23,8 @@ def open_text(data: bytes, name: str, encoding: str | None = None, *, is_quoted:
     """A stream that decodes to its end. `is_quoted` says that a line break between quotation marks ends no row."""
     codec = codec_of(data, name, encoding)
     try:
-        data.decode(codec)
+        if codec != "utf-8" or not _is_utf8(data):
+            data.decode(codec)
     except UnicodeDecodeError as error:
         before = data[: error.start].decode(codec, "replace")
         row = 1 + ("".join(before.split('"')[::2]) if is_quoted else before).count("\n")
@@ -60,6 +64,15 @@ def _encoding_of(data: bytes, name: str) -> str:
     if best["encoding"] is None:
         raise UserError(f"{name} is not text in a known encoding; save it as UTF-8, or set data.encoding")
     return best["encoding"]
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Without decoding, which takes up to four times the file's size."""
+    try:
+        one_value(data).cast(pa.large_string())
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:

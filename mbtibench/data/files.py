@@ -17,6 +17,7 @@ import pyarrow as pa
 from mbtibench.backend.meters import free_memory, require_memory
 from mbtibench.core.errors import UserError
 from mbtibench.core.settings import flatten
+from mbtibench.data import plain_rows
 from mbtibench.data.delimited import read_rows
 from mbtibench.data.encoding import open_text
 from mbtibench.data.json_rows import Records, json_readings
@@ -38,7 +39,7 @@ class Table:
     """A file's rows below its header, column by column."""
 
     file_name: str
-    columns: dict[str, list[Any]]  # by lower-cased name
+    columns: dict[str, Sequence[Any]]  # by lower-cased name
     row_numbers: list[int]
     notes: tuple[str, ...] = ()
     spellings: dict[str, str] = field(default_factory=dict)  # of the columns' names, as the header has them
@@ -50,7 +51,7 @@ class Table:
     def only(self, rows: list[int]) -> "Table":
         """These rows, under the numbers that they had."""
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        return replace(self, columns=columns, row_numbers=[self.row_numbers[row] for row in rows])
+        return replace(self, columns=dict(columns), row_numbers=[self.row_numbers[row] for row in rows])
 
     def with_column(self, name: str, cells: list[str]) -> "Table":
         """With other cells in one column."""
@@ -116,9 +117,14 @@ def read_table(
         text = open_text(data, file.name, encoding, is_quoted=suffix not in JSON)
         if suffix in JSON:
             readings = [_from_records(records, is_header) for records in json_readings(text, file.name)]
+            table = _first_table(readings, is_header, file.name, wanted)
         else:
             readings = [read_rows(text, delimiter, file.name) for delimiter in delimiters]
-        return noting_code_page(_first_table(readings, is_header, file.name, wanted), text.encoding, encoding)
+            header, rows = find_header(readings, is_header, file.name, wanted)
+            is_utf8 = text.encoding == "utf-8-sig"
+            plain = _plain_table(data, header, delimiters[header.reading], file.name) if is_utf8 else None
+            table = plain or collect(header.cells, rows, file.name)
+        return noting_code_page(table, text.encoding, encoding)
 
 
 def from_arrow(source: pa.Table, is_header: IsHeader, name: str, wanted: str) -> Table:
@@ -203,6 +209,15 @@ def _first_table(readings: Sequence[Rows], is_header: IsHeader, name: str, wante
     return collect(header.cells, rows, name)
 
 
+def _plain_table(utf8: bytes, header: Header, delimiter: str, name: str) -> Table | None:
+    """What `collect` would give, if the rows are plain enough to be read on all cores."""
+    by_position = plain_rows.read_columns(utf8, delimiter, len(header.cells), first_row=header.row)
+    if by_position is None:
+        return None
+    numbers = [header.row + 1 + row for row in range(len(by_position[0]))]
+    return _named(header.cells, by_position, numbers, name)
+
+
 def filled(rows: Rows) -> Rows:
     """Without the empty ones."""
     return ((number, row) for number, row in rows if any(as_text(cell).strip() for cell in row))
@@ -237,11 +252,14 @@ def collect(header: list[Any], rows: Rows, name: str) -> Table:
             )
         numbers.append(number)
         kept.append(row + [None] * (len(header) - len(row)))
-    if not kept:
+    return _named(header, [[row[position] for row in kept] for position in range(len(header))], numbers, name)
+
+
+def _named(header: list[Any], by_position: Sequence[Sequence[Any]], numbers: list[int], name: str) -> Table:
+    if not numbers:
         raise UserError(f"{name} has a header but no rows")
-    columns: dict[str, list[Any]] = {}
-    for position, key in enumerate(map(column_key, header)):
-        cells = [row[position] for row in kept]
+    columns: dict[str, Sequence[Any]] = {}
+    for key, cells in zip(map(column_key, header), by_position, strict=True):
         if key and columns.setdefault(key, cells) != cells:
             raise UserError(f"{name} has two different columns named {key!r}; rename one")
     return Table(name, columns, numbers, spellings={column_key(cell): as_text(cell).strip() for cell in header})

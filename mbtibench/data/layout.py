@@ -16,7 +16,7 @@ from mbtibench.core.traits import AXES
 from mbtibench.data import authors, joined, labelling, labels, large, post_rows, stamps
 from mbtibench.data.files import Table, column_key, existing_file, read_table
 from mbtibench.data.post_rows import PostRows
-from mbtibench.data.posts import split_posts, text_columns, unlabelled
+from mbtibench.data.posts import posts_in, split_posts, text_columns, unlabelled
 from mbtibench.spec.schema import DataSettings
 
 SINGLE_POST_CHARACTERS = 1000  # a median row shorter than this is a post; essays are longer
@@ -61,7 +61,7 @@ def from_table(table: Table, settings: DataSettings, *, labelled: bool = True) -
     """The corpus in a table that has the text and the labels, wherever that table came from."""
     with_text = text_columns(table, settings.text_column)
     author_column, id_column = authors.author_and_id_columns(table, settings)
-    posts, offsets = split_posts(zip(*(table.columns[name] for name in with_text), strict=True))
+    posts, offsets = posts_in(table, with_text)
     if not len(posts):
         raise UserError(f"{table.file_name}: the corpus is empty, since no row has text in column {with_text[0]!r}")
 

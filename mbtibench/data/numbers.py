@@ -1,7 +1,7 @@
 """Reads the columns of a table that hold a user's own features."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -31,7 +31,7 @@ def read(table: Table, columns: Collection[str]) -> np.ndarray:
     return np.hstack([_read_column(table, name) for name in columns])
 
 
-def _holds_numbers(cells: list[Any]) -> bool:
+def _holds_numbers(cells: Sequence[Any]) -> bool:
     sample = [cell for cell in cells if cell is not None][:ROWS_SAMPLED]
     return bool(sample) and (_as_list(sample[0]) is not None or scores.holds_numbers(list(map(as_text, sample))))
 

@@ -12,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array
+from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.parallel import in_threads
 from mbtibench.data.files import Table, as_text, column_key
+from mbtibench.data.plain_rows import TextCells
 
 Named = str | tuple[str, ...] | None  # data.text_column
 TEXT_COLUMNS: tuple[str, ...] = (
@@ -40,6 +41,7 @@ _FIGURES = re.compile(r"[-+]?\d[\d\s.,:/%+-]{0,30}[kKM]?$")
 _TOKEN = re.compile(r"[!-{]+$")  # ASCII without a space or a bar
 _PROSE = re.compile(r"\S+\s+\S+\s+[^\s\d]|.{0,9}[^\x00-\u0dff]{8}")  # three words, or a script without spaces
 _LIST = re.compile(r"(?:array\()?(\[.*\])(?:,\s+dtype=[\w'<]+\)|\))?", re.DOTALL)
+_OPENS_A_LIST = r"^(?:array\()?\["
 _PRINTED_ITEM = re.compile(
     r"""[\s,]*+(?:(?:np\.str_\()?('(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")\)?|nan|None|(\.\.\.))"""
 )
@@ -114,8 +116,15 @@ def split_posts(rows: Iterable[Sequence[Any]]) -> tuple[pa.LargeStringArray, np.
     texts = joined(rows)
     batch = np.cumsum([len(text) for text in texts]) // CHARACTERS_AT_ONCE
     cuts = pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1), len(texts)])
-    posts, counts = zip(*in_threads(lambda cut: _split(string_array(texts[slice(*cut)])), cuts), strict=True)
-    return pa.concat_arrays(posts), offsets_of(np.concatenate(counts))
+    return _end_to_end(in_threads(lambda cut: _split(string_array(texts[slice(*cut)])), cuts))
+
+
+def posts_in(table: Table, columns: list[str]) -> tuple[pa.LargeStringArray, np.ndarray]:
+    """`split_posts` for these columns of a table."""
+    first, *others = (table.columns[name] for name in columns)
+    if isinstance(first, TextCells) and not others:
+        return _end_to_end(in_threads(split_cells, first.blocks.chunks))
+    return split_posts(zip(first, *others, strict=True))
 
 
 def joined(rows: Iterable[Sequence[Any]]) -> list[str]:
@@ -125,7 +134,10 @@ def joined(rows: Iterable[Sequence[Any]]) -> list[str]:
 
 def split_cells(cells: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.ndarray]:
     """The posts in a column of text, end to end, and how many each cell has."""
-    is_unusual = pc.match_substring_regex(cells, r"^(?:array\()?\[|\r")
+    has_returns = (string_bytes(cells)[0] == ord("\r")).any()  # far quicker than a pattern that reads every byte
+    is_unusual = pc.match_substring_regex(cells, rf"{_OPENS_A_LIST}|\r" if has_returns else _OPENS_A_LIST)
+    if not is_unusual.true_count:
+        return _split(cells)
     unusual = string_array(map(_joined, cells.filter(is_unusual).to_pylist()))
     return _split(pc.replace_with_mask(cells, is_unusual, unusual))
 
@@ -174,6 +186,11 @@ def _post(item: Any) -> str:
     if len(texts) != 1:
         raise UserError(f"a post is an object with the fields {list(item)[:12]}; exactly one must be named text")
     return as_text(texts[0])
+
+
+def _end_to_end(parts: list[tuple[pa.LargeStringArray, np.ndarray]]) -> tuple[pa.LargeStringArray, np.ndarray]:
+    posts, counts = zip(*parts, strict=True)
+    return pa.concat_arrays(posts), offsets_of(np.concatenate(counts))
 
 
 def _split(texts: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.ndarray]:
