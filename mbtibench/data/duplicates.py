@@ -1,14 +1,13 @@
 """Finds authors who share their text, within a corpus or across two."""
 
 import hashlib
-import string
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import numpy as np
 from scipy import sparse
 
-from mbtibench.core.arrays import offsets_of, select_ranges
+from mbtibench.core.arrays import select_ranges
 from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.parallel import in_threads
@@ -21,8 +20,7 @@ MIN_SHARED = 3
 MANY_HOLDERS = 50  # a passage that more authors have may be a quotation, a prompt or a signature
 PAIRS_AT_ONCE = 10_000
 AUTHORS_AT_ONCE = 100
-_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-_IGNORED = bytes(code for code in range(128) if not chr(code).isalnum())
+_LOWER_CASE_BIT = np.uint8(32)
 
 
 @dataclass(frozen=True)
@@ -41,9 +39,10 @@ def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
     author_bits = np.uint64(len(corpus).bit_length())
 
     def read(first: int) -> tuple[list[bytes], np.ndarray, np.ndarray]:
-        bounds = pairwise(starts[first : first + AUTHORS_AT_ONCE + 1].tolist())
-        texts = [data[start:end].tobytes().translate(_LOWER, _IGNORED) for start, end in bounds]
-        hashes, owners = _passages(texts)
+        bounds = starts[first : first + AUTHORS_AT_ONCE + 1]
+        letters, offsets = _letters_and_digits(data[bounds[0] : bounds[-1]], bounds - bounds[0])
+        texts = [letters[start:end].data for start, end in pairwise(offsets.tolist())]
+        hashes, owners = _passages(letters, offsets)
         # One number holds a passage and its author, so that a plain sort brings a passage's holders together.
         keys = np.sort(hashes >> author_bits << author_bits | (first + owners).astype(np.uint64))
         keys = keys[_starts_of_runs(keys)]
@@ -72,11 +71,16 @@ def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
     return Matches(np.stack([original[copies], copies], axis=1), np.stack([shared.row, shared.col], axis=1)[close])
 
 
+def duplicate_pairs(corpus: Corpus, cache: Cache) -> Matches:
+    """`find_matches`, once for each corpus."""
+    return cache.in_memory("duplicate pairs", corpus.content_sha256, lambda: find_matches(corpus), keep=1)
+
+
 def duplicate_groups(corpus: Corpus, cache: Cache) -> np.ndarray:
     """For each author, the first author of their group of duplicates."""
 
     def find() -> np.ndarray:
-        groups, pairs = np.arange(len(corpus)), find_matches(corpus).pairs
+        groups, pairs = np.arange(len(corpus)), duplicate_pairs(corpus, cache).pairs
         while (groups[pairs[:, 0]] != groups[pairs[:, 1]]).any():
             np.minimum.at(groups, pairs, groups[pairs[:, ::-1]])
             groups = groups[groups]
@@ -127,18 +131,26 @@ def _with_common_passages(shared: sparse.coo_matrix, held: sparse.csr_matrix) ->
     return (shared + sparse.coo_matrix((np.concatenate(counts), (earlier, later)), shared.shape)).tocoo()
 
 
-def _passages(texts: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+def _letters_and_digits(utf8: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Texts in lower case, without ASCII's other characters. `bytes.translate` would keep other threads waiting."""
+    is_letter = (utf8 | _LOWER_CASE_BIT) - np.uint8(ord("a")) < 26  # lower bytes wrap round to high ones
+    is_digit = utf8 - np.uint8(ord("0")) < 10
+    kept = np.flatnonzero(is_letter | is_digit | (utf8 > 127))
+    lowered = utf8 | is_letter.view(np.uint8) * _LOWER_CASE_BIT
+    return lowered.take(kept), np.searchsorted(kept, offsets)
+
+
+def _passages(texts: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Hashes of about one passage in 32, and the text that each is from.
 
     A passage is picked by its own first letters, so two texts pick the same ones wherever they stand.
     """
-    joined = b"".join(texts) + bytes(PASSAGE)
-    letters, ends = np.frombuffer(joined, np.uint8), offsets_of(np.array([len(text) for text in texts]))[1:]
+    letters, ends = np.append(texts, np.zeros(PASSAGE, np.uint8)), offsets[1:]
     mixed = letters[:-3] * np.uint8(37) + letters[1:-2] * np.uint8(101) + letters[2:-1] * np.uint8(171) + letters[3:]
     starts = np.flatnonzero(mixed[: ends[-1]] * np.uint8(157) < 8)
     owners = np.searchsorted(ends, starts, "right")
     whole = starts + PASSAGE <= ends[owners]
-    windows = np.ndarray(len(joined) - 7, "<u8", joined, strides=(1,))
+    windows = np.ndarray(len(letters) - 7, "<u8", letters, strides=(1,))
     hashes = np.zeros(whole.sum(), np.uint64)
     for step in range(0, PASSAGE, 8):
         hashes = ((hashes >> np.uint64(29)) ^ hashes ^ windows[starts[whole] + step]) * np.uint64(0x9E3779B97F4A7C15)

@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+import string
 import sys
 import types
 import zipfile
@@ -214,11 +215,20 @@ def test_duplicates_are_found_after_edits_and_reordering(planted):
     assert duplicates.duplicate_groups(corpus, Cache()).tolist() == [*range(30), 0, 1, 32, 33]
 
 
+def test_exact_duplicates_ignore_case_and_punctuation_and_nothing_else():
+    characters = [*map(chr, range(1, 128)), "é", "É", "è"]
+    matches = duplicates.find_matches(mbtibench.from_texts(["ab", *(f"a{character}b" for character in characters)]))
+    ignored = [[0, row] for row, character in enumerate(characters, 1) if not character.isalnum()]
+    in_two_cases = [[ord(letter), ord(letter.lower())] for letter in string.ascii_uppercase]
+    assert sorted(matches.exact.tolist()) == ignored + in_two_cases
+
+
 @given(st.integers(0, 10_000))
 def test_near_duplicates_equal_a_comparison_of_every_pair(planted, seed):
     random, pool = np.random.default_rng(seed), planted.posts[:12].to_pylist()
     texts = [" ".join(pool[i] for i in random.integers(12, size=3)) + f" x{n}" for n in range(8)]
-    passages = [set(duplicates._passages([re.sub("[^a-z0-9]", "", t.lower()).encode()])[0].tolist()) for t in texts]
+    letters = [np.frombuffer(re.sub("[^a-z0-9]", "", text.lower()).encode(), np.uint8) for text in texts]
+    passages = [set(duplicates._passages(own, np.array([0, len(own)]))[0].tolist()) for own in letters]
     pairs = [(a, b, passages[a], passages[b]) for a, b in combinations(range(8), 2)]
     expected = [[a, b] for a, b, x, y in pairs if len(x & y) >= max(3, min(len(x), len(y)) / 2)]
     with mock.patch.object(duplicates, "AUTHORS_AT_ONCE", 3):
