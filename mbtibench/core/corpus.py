@@ -58,9 +58,14 @@ class Corpus:
         return self.traits == AXES
 
     @property
+    def has_every_label(self) -> np.ndarray:
+        """(authors,): who lacks none of the binary traits."""
+        return (self.labels != MISSING).all(axis=1)
+
+    @property
     def is_fully_labelled(self) -> bool:
         """Whether there are binary traits, and nobody lacks one."""
-        return bool(self.traits) and bool((self.labels != MISSING).all())
+        return bool(self.traits) and bool(self.has_every_label.all())
 
     @property
     def telling_scores(self) -> np.ndarray:

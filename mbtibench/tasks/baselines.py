@@ -3,7 +3,7 @@
 import numpy as np
 
 from mbtibench.core.corpus import Corpus
-from mbtibench.core.traits import MISSING, TYPE_LETTERS, type_indices
+from mbtibench.core.traits import TYPE_LETTERS, type_indices
 from mbtibench.evaluation.splits import Split
 from mbtibench.evaluation.thresholds import one_hot
 from mbtibench.tasks.base import Predictions
@@ -29,7 +29,7 @@ def majority(corpus: Corpus, split: Split, kept: np.ndarray) -> Predictions:
 def type_shares(corpus: Corpus, split: Split, kept: np.ndarray) -> np.ndarray:
     """(authors, 16): each type's share of the fitted rows of each author's fold; NaN where a type is not scored."""
     shares, types = np.full((len(corpus), len(TYPE_LETTERS)), np.nan), type_indices(corpus.labels)
-    for fold in split.folds_for(types, (corpus.labels != MISSING).all(axis=1)):
+    for fold in split.folds_for(types, corpus.has_every_label):
         counts = np.bincount(types[fold.fitted], minlength=len(TYPE_LETTERS)) + 1e-12  # there may be no rows
         shares[fold.test] = counts / counts.sum()
     shares[~kept.all(axis=1)] = np.nan

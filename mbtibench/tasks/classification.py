@@ -70,7 +70,7 @@ class Classification(Task):
         }
         if not corpus.has_types:
             return {"pole_counts": counts}
-        types = type_indices(corpus.labels[(corpus.labels != MISSING).all(axis=1)])
+        types = type_indices(corpus.labels[corpus.has_every_label])
         return {"pole_counts": counts, "type_counts": np.bincount(types, minlength=len(TYPES)).tolist()}
 
     def check(self, output: Any, shape: tuple[int, int, int]) -> np.ndarray:
