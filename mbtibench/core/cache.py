@@ -39,17 +39,19 @@ class _Entry(NamedTuple):
 class Cache:
     """The entries in memory belong to this object. Those on disk are shared by all of a user's processes."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_kept: int | None = None) -> None:
+        """`most_kept` caps the entries of each kind in memory, for work that will not come back to earlier ones."""
+        self._most_kept = most_kept
         self._entries: dict[str, dict[str, _Entry]] = {}  # by kind, then by key, the least recently used first
         self._usages: list[Usage] = []
 
     def in_memory(self, kind: str, key: str, compute: Callable[[], T], keep: int = 4) -> T:
         """The value under a key, computed if it is not among the last `keep` of its kind."""
         entries = self._entries.setdefault(kind, {})
-        entry = entries.pop(key) if key in entries else self._compute(f"{kind}/{key}", compute)
-        entries[key] = entry
-        while len(entries) > keep:
+        entry = entries.pop(key, None)
+        while len(entries) >= min(keep, self._most_kept or keep):  # first, so that old and new are never both held
             del entries[next(iter(entries))]
+        entries[key] = entry = entry or self._compute(f"{kind}/{key}", compute)
         for usage in self._usages:
             usage.used |= entry.costs
         return entry.value

@@ -1,5 +1,6 @@
 """How much of a corpus's signal is a leak, and how much of it is repeated."""
 
+import gc
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -7,12 +8,15 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse
 
+from mbtibench.backend.meters import release_unused_memory
 from mbtibench.core.arrays import as_numpy
+from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.tokens import Tokens
 from mbtibench.core.traits import MISSING, TYPE_LETTERS, TYPES, type_indices
 from mbtibench.data import duplicates, two_files
 from mbtibench.evaluation import metrics
+from mbtibench.runner.executors import InProcess
 from mbtibench.runner.inputs import corpus_for
 from mbtibench.runner.job import Job
 from mbtibench.runner.plan import spec_of
@@ -31,9 +35,10 @@ FIXED_MODEL: dict[str, Any] = {
 
 def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, device: str) -> dict[str, Any]:
     """Class shares, duplicates, what each masking level leaves, and who of `other` is here too."""
-    cache = runner.executor.workspace.cache
+    cache = Cache(most_kept=1)  # no job here comes back to an earlier one's tokens or folds
+    runner = replace(runner, executor=InProcess(replace(runner.executor.workspace, cache=cache)))
     corpus = corpus_for(spec_of(), cache, corpus)
-    matches = duplicates.find_matches(corpus)
+    matches = duplicates.duplicate_pairs(corpus, cache)
     groups = duplicates.duplicate_groups(corpus, cache)
     people = len(np.unique(groups))
     second_poles = corpus.labels.mean(axis=0, where=corpus.labels != MISSING)
@@ -56,7 +61,7 @@ def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, de
         },
     }
     if corpus.has_types:
-        counts = np.bincount(type_indices(corpus.labels[_has_type(corpus)]), minlength=len(TYPES))
+        counts = np.bincount(type_indices(corpus.labels[corpus.has_every_label]), minlength=len(TYPES))
         report["type_counts"] = dict(zip(TYPES, counts.tolist(), strict=True))
     if other is not None:  # only its text and names matter here
         text_only = replace(other, traits=corpus.traits, labels=np.zeros((len(other), len(corpus.traits)), np.int8))
@@ -68,19 +73,24 @@ def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, de
 def _mask_report(corpus: Corpus, level: str, people: int, runner: Runner, **settings: Any) -> dict[str, Any]:
     protocol = {"name": "kfold", "folds": FOLDS}
     spec = spec_of(data="file", text={"mask": level}, protocol=protocol, **FIXED_MODEL, **settings)
-    tokens = tokenize(corpus, spec.text, runner.executor.workspace.cache)
+    gc.collect()  # the last level's job holds its tokens in a cycle of references
+    release_unused_memory()
+    is_default_mask = spec.text == spec_of().text  # later jobs seldom ask for the others
+    tokens = tokenize(corpus, spec.text, runner.executor.workspace.cache, is_stored=is_default_mask)
     patterns = [mask.CODE, rf"\b(?:{mask.TRAIT_WORD})\b"]
     suspects = np.flatnonzero(_matching(tokens, str(mask.suspect_pattern("strict", False))))
     jargon = np.zeros(len(tokens.chunks), bool)
     jargon[suspects] = [mask.mask(c, "strict") != c for c in tokens.chunks.take(suspects).to_pylist()]
-    found = _per_author(tokens, [*(_matching(tokens, pattern) for pattern in patterns), jargon]) > 0
+    leaks = [*(_matching(tokens, pattern) for pattern in patterns), jargon]
+    counts = _per_author(tokens, [*leaks, *(_matching(tokens, code) for code in TYPES)])
+    found, type_mentions = counts[:, : len(leaks)] > 0, counts[:, len(leaks) :]
     report: dict[str, Any] = dict(
         zip(("type_codes", "trait_words", "jargon"), found.mean(axis=0).tolist(), strict=True)
     )
 
-    if corpus.has_types and (is_typed := _has_type(corpus)).any():
+    if corpus.has_types and (is_typed := corpus.has_every_label).any():
         letters = corpus.labels[is_typed]
-        types, mentions = type_indices(letters), _per_author(tokens, [_matching(tokens, c) for c in TYPES])[is_typed]
+        types, mentions = type_indices(letters), type_mentions[is_typed]
         report["own_type"] = float((mentions[np.arange(len(types)), types] > 0).mean())
         # The rule: the type that an author mentions most. Ties, and no mention at all, go to the commoner type.
         guesses = (mentions + np.bincount(types, minlength=len(TYPES)) / (len(types) + 1)).argmax(axis=1)
@@ -89,10 +99,6 @@ def _mask_report(corpus: Corpus, level: str, people: int, runner: Runner, **sett
     if people >= FOLDS and len(tokens.words):
         report["linear_model"] = runner.run_or_raise(Job(spec, corpus, saves=False, resumes=False)).metrics
     return report
-
-
-def _has_type(corpus: Corpus) -> np.ndarray:
-    return (corpus.labels != MISSING).all(axis=1)
 
 
 def _matching(tokens: Tokens, pattern: str) -> np.ndarray:

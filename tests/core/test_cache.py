@@ -1,6 +1,7 @@
 """The cache."""
 
 import os
+import weakref
 
 import numpy as np
 import pytest
@@ -37,6 +38,13 @@ def test_a_cache_keeps_its_own_most_recent_entries():
         cache.in_memory("test", key, lambda key=key: computed.append(key), keep=2)
     Cache().in_memory("test", "b", lambda: computed.append("other"))
     assert computed == [*"abcb", "other"]
+
+
+def test_a_capped_cache_drops_an_entry_before_it_computes_the_next():
+    cache = Cache(most_kept=1)
+    first = weakref.ref(cache.in_memory("test", "a", lambda: np.arange(3), keep=4))
+    assert first() is not None
+    assert cache.in_memory("test", "b", lambda: first() is None, keep=4)
 
 
 def test_a_damaged_cache_entry_is_computed_again():
