@@ -9,6 +9,7 @@ from mbtibench.core.parallel import in_threads, threads
 
 DENSE_FROM_SHARE = 0.02  # a column that more rows use is quicker to multiply as a dense one
 DENSE_BLOCK = 2**25  # entries
+MOST_COPIED = 50_000_000  # entries of a sparse matrix that is worth holding twice, at 8 bytes each
 
 
 def gram(x: Array) -> Array:
@@ -45,14 +46,18 @@ class Multiplier:
 
     def __init__(self, x: Array) -> None:
         self.module = array_module(x)
-        self._shards = _row_shards(x) if is_sparse(x) and not is_on_gpu(x) else [x]
+        uses_scipy = is_sparse(x) and not is_on_gpu(x)
+        self._shards = self._left_factors = _row_shards(x) if uses_scipy else [x]
+        if uses_scipy and x.nnz <= MOST_COPIED:
+            # By rows, each addition waits for the one before. By columns, the same sums take half the time or less.
+            self._left_factors = in_threads(lambda shard: shard.tocsc(), self._shards)
         self._starts = np.cumsum([0] + [shard.shape[0] for shard in self._shards]).tolist()
 
     def times(self, right: Array) -> Array:
         """x @ the argument."""
         if len(self._shards) == 1:
-            return self._shards[0] @ right
-        return np.vstack(in_threads(lambda shard: shard @ right, self._shards))
+            return self._left_factors[0] @ right
+        return np.vstack(in_threads(lambda shard: shard @ right, self._left_factors))
 
     def transposed_times(self, right: Array) -> Array:
         """x.T @ the argument."""
