@@ -4,6 +4,7 @@ SECTIONS = {  # a module's name, and the libraries that it needs beyond NumPy, A
     "reading": ("pandas", "hydra", "mlflow"),
     "text": ("polars", "nltk"),
     "sweep": ("hydra", "mlflow", "xgboost"),
+    "busy": ("xgboost",),
     "study": ("matplotlib", "xgboost"),
     "nested": (),
     "fusion_speed": (),

@@ -2,13 +2,14 @@
 
 import csv
 import gc
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -23,12 +24,14 @@ import psutil
 import mbtibench
 from mbtibench.api import WORKSPACE
 from mbtibench.backend.meters import PeakMemory, release_unused_memory, wait_for_gpu
+from mbtibench.core import files
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.traits import TYPES, type_indices
 
 ROOT = Path(__file__).parents[1]
 SIZES = (40, 3045, 8675, 87_000)
 SETTLE_SECONDS = 0.2  # for the last side's threads to stop spinning
+SCORED_TRAITS = ("extraversion", "openness", "agreeableness", "conscientiousness")
 REAL_FILES = {286: "softlabels_286.jsonl", 3045: "kaggle_3045.csv"}
 
 
@@ -50,9 +53,16 @@ class Setup:
         corpus, label = self.corpus(authors)
         path = self.scratch / f"{authors}.csv"
         if not path.exists():
-            rows = zip((TYPES[index] for index in type_indices(corpus.labels)), texts_of(corpus), strict=True)
-            with path.open("w", newline="", encoding="utf-8") as file:
-                csv.writer(file).writerows([("type", "posts"), *rows])
+            write_columns(path, type=[TYPES[index] for index in type_indices(corpus.labels)], posts=texts_of(corpus))
+        return path, label
+
+    def scores_file(self, authors: int) -> tuple[Path, str]:
+        """The same posts, with a synthetic score for each axis: its letter, plus noise."""
+        corpus, label = self.corpus(authors)
+        path = self.scratch / f"{authors}-scores.csv"
+        if not path.exists():
+            scores = 3 + corpus.labels + np.random.default_rng(self.seed).normal(0, 0.3, corpus.labels.shape)
+            write_columns(path, **dict(zip(SCORED_TRAITS, scores.round(2).T, strict=True)), posts=texts_of(corpus))
         return path, label
 
     def new_folder(self) -> Path:
@@ -82,6 +92,13 @@ class Timing:
 class Finished:
     output: str
     megabytes: float
+
+
+def write_columns(path: Path, **columns: Iterable[object]) -> Path:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+    time.sleep(files.SETTLE_SECONDS)  # or the first reader would wait to be sure that the file is finished
+    return path
 
 
 def texts_of(corpus: Corpus) -> list[str]:
@@ -134,6 +151,11 @@ def python(*arguments: object, status: int = 0) -> Finished:
     if child.returncode != status:
         raise RuntimeError(output)
     return Finished(output, max(samples) / 1e6)
+
+
+def through_python(**keywords: Any) -> Finished:
+    """`mbtibench.run` in a new process, which prints the headline score."""
+    return python("-m", "benchmarks.one_job", json.dumps(keywords, default=str))
 
 
 def command(*arguments: object, status: int = 0) -> Finished:

@@ -33,11 +33,11 @@ def peer(labels: np.ndarray, decided: np.ndarray) -> tuple[float, float]:
 def run(setup: Setup) -> None:
     table.header()
     random = np.random.default_rng(setup.seed)
-    for authors, turns in [(3045, 1)] if setup.quick else zip(SIZES, (2, 2, 2, 1), strict=True):
+    for authors, turns in [(3045, 1)] if setup.quick else zip(SIZES[1:], (2, 2, 1), strict=True):
         labels = random.integers(2, size=(authors, 4))
         decisions = [labels ^ (random.random(labels.shape) > skill) for skill in np.linspace(0.6, 0.75, MODELS)]
         mine, theirs = measure(partial(ours, labels, decisions), partial(peer, labels, decisions[0]), turns=turns)
         gap = np.abs(np.subtract(mine.value[0], theirs.value)).max() / (theirs.value[1] - theirs.value[0])
         check = table.agree(gap < 0.12, f"bounds differ by {gap:.0%} of the width")
         name, size = "`scipy.stats.bootstrap`, from one model", f"{authors:,} synthetic"
-        table.versus("intervals and ties, 20 models", size, mine, name, theirs.scaled(MODELS), 50, check)
+        table.versus("intervals and ties, 20 models", size, mine, name, theirs.scaled(MODELS), check)

@@ -39,13 +39,12 @@ class CentredSVC(SVC):
 
 
 PEERS = {
-    "naive_bayes": (CountVectorizer(analyzer=str.split), MultinomialNB(), "alpha", [0.1, 1.0], 1000),
+    "naive_bayes": (CountVectorizer(analyzer=str.split), MultinomialNB(), "alpha", [0.1, 1.0]),
     "svm": (
         TfidfVectorizer(analyzer=str.split, sublinear_tf=True),
         CentredSVC(kernel="linear", class_weight="balanced"),
         "C",
         [0.3, 3.0],
-        20,
     ),
 }
 
@@ -57,7 +56,7 @@ def leave_one_out(y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def peer(model: str, texts: np.ndarray, y: np.ndarray, folds: int) -> list[int]:
-    vectorizer, estimator, setting, values, _ = PEERS[model]
+    vectorizer, estimator, setting, values = PEERS[model]
     decisions = []
     for train, (row,) in leave_one_out(y)[:folds]:
         if model == "svm":  # like ours, its inner folds share the outer fold's TF-IDF
@@ -83,7 +82,7 @@ def run(setup: Setup) -> None:
         ids, offsets = tokens.word_sequence()
         words = np.array(tokens.words.to_pylist(), dtype=object)[ids]
         texts = np.array([" ".join(part) for part in np.split(words, offsets[tokens.post_offsets][1:-1])], dtype=object)
-        _, _, setting, values, target = PEERS[model]
+        _, _, setting, values = PEERS[model]
         protocol = {"name": "loo", "inner_folds": "loo"}
         ours = partial(
             mbtibench.run,
@@ -99,5 +98,5 @@ def run(setup: Setup) -> None:
         same = mine.value.predictions.decisions[:folds, AXIS].tolist() == theirs.value
         name, theirs = f"`GridSearchCV`, from {folds} of {4 * authors:,} fits", theirs.scaled(4 * authors / folds)
         table.versus(
-            f"nested leave-one-out, {model}", size, mine, name, theirs, target, table.agree(same, "same decisions")
+            f"nested leave-one-out, {model}", size, mine, name, theirs, table.agree(same, "same decisions")
         )

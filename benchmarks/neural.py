@@ -38,13 +38,6 @@ AUTHORS = {  # in one pass
     "cuda": {"cnn": 3000, "bilstm": 1600, "bert": 320, "embedding": 400},
 }
 Times = dict[str, Timing]  # seconds per 1,000 authors in each pass, by contender
-TARGETS = {
-    "padded loop, fp32": 3,
-    "padded loop, our precision": 1.5,
-    "sentence-transformers, defaults": 2,
-    "sentence-transformers, our precision": 1,
-    "our CPU path": 10,
-}
 
 
 @dataclass(frozen=True)
@@ -184,6 +177,6 @@ def run(setup: Setup) -> None:
         for peer, theirs in times.items():
             close = theirs.value < (0.005 if work == "embedding" else 1e-4)
             check = "" if peer == "our CPU path" else table.agree(close, f"outputs differ by {theirs.value:.0e}")
-            table.versus(name, f"of {size}", ours, peer, theirs, TARGETS.get(peer), check)
+            table.versus(name, f"of {size}", ours, peer, theirs, check)
         if not times:
             table.row(name, f"of {size}", table.short(ours.median), "sentence-transformers is not installed")

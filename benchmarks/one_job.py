@@ -1,9 +1,9 @@
-"""One job through the Python API, as a process: FILE MODEL [DEVICE]. Prints its mean macro-F1."""
+"""One job through the Python API, as a process: `run`'s keywords as JSON. Prints its headline score."""
 
+import json
 import sys
 
 import mbtibench
 
 if __name__ == "__main__":
-    path, model, device = [*sys.argv[1:], "auto"][:3]
-    print(mbtibench.run(mbtibench.load(path), model=model, device=device).metrics["mean/macro_f1"])
+    print(mbtibench.run(**json.loads(sys.argv[1])).headline)

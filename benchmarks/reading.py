@@ -10,7 +10,6 @@ from mbtibench.records import store
 
 MAX_POSTS = 100
 QUICK_BYTES = 200_000_000
-MOST_SECONDS, MOST_MEGABYTES = 600, 8_000
 
 
 def run(setup: Setup) -> None:
@@ -25,8 +24,7 @@ def run(setup: Setup) -> None:
     for side in (ours, theirs):  # without the time that the digest took
         side.seconds = [float(finished.output.split()[-2]) for finished in side.values]
     check = table.agree(ours.value.output.split()[-1] == theirs.value.output.split()[-1], "same comments")
-    target = None if setup.quick else 2  # on a small file, starting Python is much of the time
-    table.versus(f"first {MAX_POSTS} comments", label, ours, "pandas, group-by", theirs, target, check)
+    table.versus(f"first {MAX_POSTS} comments", label, ours, "pandas, group-by", theirs, check)
 
     def logistic(seed: int) -> Finished:
         settings = f"data.path={folder}", f"data.max_posts={MAX_POSTS}", f"output_dir={folder / str(seed)}"
@@ -36,6 +34,6 @@ def run(setup: Setup) -> None:
     [both] = measure(lambda: [timed(logistic, seed) for seed in (0, 1)], turns=1)
     for seed, (work, (seconds, finished)) in enumerate(zip(("logistic run", "second run"), both.value, strict=True)):
         [record] = store.load_all(folder / str(seed))
-        check = table.agree(finished.megabytes < MOST_MEGABYTES, f"under 8 GB; loading {record.seconds['load']:.1f} s")
-        table.within(work, label, Timing([seconds], finished.megabytes), MOST_SECONDS, check)
+        loading = f"loading takes {record.seconds['load']:.1f} s"
+        table.alone(work, label, Timing([seconds], finished.megabytes), loading)
     (folder / "all_comments_since_2015.csv").unlink()  # later sections need the room

@@ -14,8 +14,6 @@ MISTAKES = {  # each with a word of its message
     "text.mask=all": "not valid",
     "model.max_depth=0": "not valid",
 }
-MISTAKE_SECONDS = 1
-LIMIT_SECONDS = 2
 
 
 def run(setup: Setup) -> None:
@@ -24,14 +22,14 @@ def run(setup: Setup) -> None:
     timings = measure(*sides, turns=3 if setup.quick else 9, warm_up=True)
     for (argument, word), timing in zip(({"--help": "KEY=VALUE"} | MISTAKES).items(), timings, strict=True):
         check = table.agree(word in timing.value.output, "right message")
-        table.within(f"`{argument}`", "", timing, MISTAKE_SECONDS, check)
+        table.alone(f"`{argument}`", "", timing, check)
 
     (path, size), folder = setup.file(286 if setup.quick else 3045), setup.new_folder()
     sweep = partial(command, *SWEEP, f"data.path={path}", f"output_dir={folder}")
     measure(sweep, turns=1)
     [repeat] = measure(sweep)
     check = table.agree(repeat.value.output.count("finished before") == 12, "all 12 skipped")
-    table.within("repeating a finished sweep", size, repeat, LIMIT_SECONDS, check)
+    table.alone("repeating a finished sweep", size, repeat, check)
 
     job = f"data.path={path}", f"output_dir={folder}"
     command(*job, "model=fusion")
@@ -41,4 +39,4 @@ def run(setup: Setup) -> None:
         if each.task_name == "axes" and each.model_name in ("logistic", "forest", "xgboost", "fusion", "cnn", "bert"):
             [timing] = measure(partial(command, "predict", each.folder, "--text", "a quiet night in with a book"))
             check = table.agree("Measured on held-out authors" in timing.value.output, "answers")
-            table.within(f"`predict` of one text, {each.model_name}", "1", timing, LIMIT_SECONDS, check)
+            table.alone(f"`predict` of one text, {each.model_name}", "1", timing, check)

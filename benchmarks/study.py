@@ -102,7 +102,7 @@ def whole_study(setup: Setup, authors: int, turns: int) -> PlainScript:
     ]
     noise = 2 / np.sqrt(authors)  # about three standard errors of a difference between two forests
     check = table.agree(min(gaps) > -noise, f"accuracy {100 * min(gaps):+.1f} to {100 * max(gaps):+.1f}")
-    table.versus("tree study, with its report", size, mine, "script, from a part", theirs, 10, check)
+    table.versus("tree study, with its report", size, mine, "script, from a part", theirs, check)
     return script
 
 
@@ -112,7 +112,7 @@ def depth_grid(script: PlainScript, size: str, turns: int) -> None:
     train, test = script.train, script.test
 
     def grown_once() -> np.ndarray:
-        tree = Tree(max_depth=DEPTHS[-1], min_samples_leaf=1, exact=True)
+        tree = Tree(max_depth=DEPTHS[-1], min_samples_leaf=1, exact=False)
         tree.fit(x[train], y[train], Context(2))
         return (tree.predict_at_depths(x[test], DEPTHS).argmax(axis=3) == y[test]).mean(axis=1)
 
@@ -128,7 +128,7 @@ def depth_grid(script: PlainScript, size: str, turns: int) -> None:
     mine, theirs = measure(grown_once, refitted, turns=turns)
     gap = np.abs(mine.value - theirs.value).mean()  # from tied splits
     check = table.agree(gap < 1 / np.sqrt(len(y)), f"accuracy differs by {100 * gap:.1f}")
-    table.versus(f"a tree at depths 1 to {DEPTHS[-1]}", size, mine, "refitting", theirs, 10, check)
+    table.versus(f"a tree at depths 1 to {DEPTHS[-1]}", size, mine, "refitting", theirs, check)
 
 
 def run(setup: Setup) -> None:

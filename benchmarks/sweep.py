@@ -1,6 +1,8 @@
-"""Six fast models on two tasks, as whole processes, beside the plain script on the same splits."""
+"""Sweeps of the fast models, as whole processes, beside plain scripts on the same splits."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -13,53 +15,98 @@ from benchmarks.harness import Finished, Setup, command, measure, python
 from mbtibench.core.cache import Cache
 from mbtibench.records import store
 from mbtibench.runner.folds import make_split
+from mbtibench.runner.inputs import corpus_for
 from mbtibench.runner.plan import spec_of
 from mbtibench.spec import compose
 
 SWEEP = ("-m", "model=majority,tree,forest,xgboost,linear,logistic", "task=axes,types")
+SCORES_SWEEP = ("-m", "model=majority,tree,forest,xgboost,linear", "task=scores")
+EQUAL, DEFAULTS = "script, equal settings and decisions", "script, its defaults"
 XGBOOST_NAMES = {"rounds": "n_estimators", "bins": "max_bin", "feature_share": "colsample_bytree"}
 XGBOOST_NAMES |= {"max_depth": "max_depth", "learning_rate": "learning_rate"}
 
 
+@dataclass(frozen=True)
+class Contest:
+    title: str
+    sweep: tuple[str, ...]
+    script: str
+    file: Callable[[Setup, int], tuple[Path, str]]
+    task: str  # whose split the script gets
+    measure: str
+    our_gain: Callable[[float, float], float]  # from our headline score and the script's, as a share
+
+
+CLASSES = Contest(
+    title="six models × two tasks",
+    sweep=SWEEP,
+    script="benchmarks.plain_script",
+    file=Setup.file,
+    task="axes",
+    measure="macro-F1",
+    our_gain=lambda ours, theirs: ours - theirs,
+)
+SCORES = Contest(
+    title="five models, `task=scores` (synthetic scores)",
+    sweep=SCORES_SWEEP,
+    script="benchmarks.plain_scores",
+    file=Setup.scores_file,
+    task="scores",
+    measure="% less RMSE",
+    our_gain=lambda ours, theirs: 1 - ours / theirs,
+)
+
+
 def run(setup: Setup) -> None:
     table.header()
-    forest, boosting = (compose.from_keywords(model=name)["model"] for name in ("forest", "xgboost"))
-    settings = {
-        "forest": {"min_samples_leaf": forest["min_samples_leaf"], "oob_score": True},
+    for contest in (CLASSES, SCORES):
+        if setup.quick:
+            _compare(setup, contest, 3045, seeds=1, peers=[EQUAL])
+            continue
+        _compare(setup, contest, 3045, seeds=2 if contest is CLASSES else 1, peers=[EQUAL, DEFAULTS])
+        # At its defaults, scikit-learn's regression forest would take most of an hour here.
+        _compare(setup, contest, 8675, seeds=1, peers=[EQUAL, DEFAULTS] if contest is CLASSES else [EQUAL])
+
+
+def _equal_settings() -> dict[str, Any]:
+    forest, boosting, ridge = (compose.from_keywords(model=name)["model"] for name in ("forest", "xgboost", "linear"))
+    sizes = {"min_samples_leaf": forest["min_samples_leaf"], "max_features": forest["features_per_split"]}
+    return {
+        "forest": sizes | {"oob_score": True},
         "xgboost": {theirs: boosting[ours] for ours, theirs in XGBOOST_NAMES.items()},
+        "linear": {"alphas": ridge["penalties"], "alpha_per_target": True},
     }
-    equal = {"script, equal settings and decisions": (settings, 2)}
-    both = equal | {"script, its defaults": ({}, 10)}
-    for authors, seeds, peers in [(3045, 1, equal)] if setup.quick else [(3045, 2, both), (8675, 1, equal)]:
-        _compare(setup, authors, seeds, peers)
 
 
-def _compare(setup: Setup, authors: int, seeds: int, peers: dict[str, tuple[dict[str, Any], int]]) -> None:
+def _compare(setup: Setup, contest: Contest, authors: int, seeds: int, peers: list[str]) -> None:
     """Each turn has a seed of its own."""
-    (path, size), (corpus, _), folder = setup.file(authors), setup.corpus(authors), setup.new_folder()
+    (path, size), folder = contest.file(setup, authors), setup.new_folder()
     for seed in range(seeds):
-        [fold] = make_split(corpus, spec_of(seed=seed).protocol, Cache()).folds
+        spec = spec_of(data={"path": path}, task=contest.task, seed=seed)
+        [fold] = make_split(corpus_for(spec, Cache()), spec.protocol, Cache()).folds
         np.save(folder / f"{seed}.npy", np.isin(np.arange(authors), fold.test))
 
     def ours(seed: count) -> Finished:
-        settings = f"data.path={path}", "text.mask=published", f"seed={(turn := next(seed))}"
-        return command(*SWEEP, *settings, f"output_dir={folder / str(turn)}")
+        settings = f"data.path={path}", "text.mask=published", f"seed={(turn := next(seed))}", "device=cpu"
+        return command(*contest.sweep, *settings, f"output_dir={folder / str(turn)}")
 
     def script(equal: dict[str, Any], seed: count) -> Finished:
         turn = next(seed)
-        return python("-m", "benchmarks.plain_script", path, folder / f"{turn}.npy", turn, json.dumps(equal))
+        return python("-m", contest.script, path, folder / f"{turn}.npy", turn, json.dumps(equal))
 
-    scripts = [partial(script, equal, count()) for equal, _ in peers.values()]
+    scripts = [partial(script, _equal_settings() if peer == EQUAL else {}, count()) for peer in peers]
     mine, *theirs = measure(partial(ours, count()), *scripts, turns=seeds)
-    our_scores = [_scores(folder / str(seed)) for seed in range(seeds)]
-    for (peer, (_, target)), timing in zip(peers.items(), theirs, strict=True):
-        scores = [json.loads(finished.output.splitlines()[-1]) for finished in timing.values]
-        gaps = [np.mean([a[job] - b[job] for a, b in zip(our_scores, scores, strict=True)]) for job in scores[0]]
+    our_scores = [headlines(folder / str(seed)) for seed in range(seeds)]
+    for peer, timing in zip(peers, theirs, strict=True):
+        their_scores = [json.loads(finished.output.splitlines()[-1]) for finished in timing.values]
+        turns = list(zip(our_scores, their_scores, strict=True))
+        gains = [np.mean([contest.our_gain(own[job], other[job]) for own, other in turns]) for job in their_scores[0]]
         noise = 1 / np.sqrt(authors * seeds)  # about two standard errors of a difference between two forests
-        spread = f"{100 * min(gaps):+.1f} to {100 * max(gaps):+.1f}"
-        check = table.agree(min(gaps) > -noise, f"macro-F1 {100 * np.mean(gaps):+.1f} ({spread})")
-        table.versus("six models × two tasks", size, mine, peer, timing, target, check)
+        spread = f"{100 * min(gains):+.1f} to {100 * max(gains):+.1f}"
+        check = table.agree(min(gains) > -noise, f"{contest.measure} {100 * np.mean(gains):+.1f} ({spread})")
+        table.versus(contest.title, size, mine, peer, timing, check)
 
 
-def _scores(folder: Path) -> dict[str, float]:
-    return {f"{run.model_name} {run.task_name}": run.metrics["mean/macro_f1"] for run in store.load_all(folder)}
+def headlines(folder: Path) -> dict[str, float]:
+    """Each run's main score, by its model and task."""
+    return {f"{run.model_name} {run.task_name}": run.headline for run in store.load_all(folder)}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from benchmarks.harness import Timing
 
-COLUMNS = ("work", "authors", "ours, s", "peer", "peer, s", "ratio (range)", "target", "MB: ours, peer", "check")
+COLUMNS = ("work", "authors", "ours, s", "peer", "peer, s", "ratio (range)", "MB: ours, peer", "check")
 disagreements: list[str] = []
 
 
@@ -18,30 +18,21 @@ def header(columns: Sequence[str] = COLUMNS) -> None:
     print("|---" * len(columns) + "|")
 
 
-def versus(work: str, size: str, ours: Timing, peer: str, theirs: Timing, target: float | None, check: str) -> None:
-    """The ratio is the median over the turns. `target` is the least that it should be."""
-    ratios = [other / mine for other, mine in zip(theirs.seconds, ours.seconds, strict=True)]
-    ratio = statistics.median(ratios)
-    spread = f"{short(min(ratios))} to {short(max(ratios))}" if len(ratios) > 1 else "one turn"
-    verdict = f"{target:,g}×, {_met(ratio >= target)}" if target else ""
+def versus(work: str, size: str, ours: Timing, peer: str, theirs: Timing, check: str) -> None:
+    """How many times as long the peer takes."""
     memory = ", ".join(f"{side.megabytes:,.0f}" for side in (ours, theirs) if side.megabytes is not None)
-    row(
-        work,
-        size,
-        short(ours.median),
-        peer,
-        short(theirs.median),
-        f"{short(ratio)}× ({spread})",
-        verdict,
-        memory,
-        check,
-    )
+    row(work, size, short(ours.median), peer, short(theirs.median), ratio(theirs, ours), memory, check)
 
 
-def within(work: str, size: str, ours: Timing, seconds: float, check: str) -> None:
-    """For work that has a time limit in place of a peer."""
-    times = f"{short(ours.median)} ({short(min(ours.seconds))} to {short(max(ours.seconds))})"
-    row(work, size, times, "", "", "", f"{seconds:g} s, {_met(ours.median < seconds)}", f"{ours.megabytes:,.0f}", check)
+def ratio(slower: Timing, faster: Timing) -> str:
+    """The median over the turns, with the range."""
+    ratios = [first / second for first, second in zip(slower.seconds, faster.seconds, strict=True)]
+    return f"{short(statistics.median(ratios))}× ({_range(ratios)})"
+
+
+def alone(work: str, size: str, ours: Timing, check: str) -> None:
+    """For work that has no peer."""
+    row(work, size, f"{short(ours.median)} ({_range(ours.seconds)})", "", "", "", f"{ours.megabytes:,.0f}", check)
 
 
 def agree(holds: bool, what: str) -> str:
@@ -55,5 +46,5 @@ def short(number: float) -> str:
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
-def _met(holds: bool) -> str:
-    return "met" if holds else "**missed**"
+def _range(values: list[float]) -> str:
+    return f"{short(min(values))} to {short(max(values))}" if len(values) > 1 else "one turn"

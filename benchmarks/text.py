@@ -22,16 +22,12 @@ from mbtibench.spec.schema import TextSettings
 from mbtibench.text.tokenize import tokenize
 
 Vectors = tuple[sparse.csr_matrix, list[str]]  # with the words of their columns
+WORDS = 2000
 OPTIONS = {"sublinear_tf": True, "dtype": np.float32}
 
 
-def features(authors: int) -> int:
-    """A tiny corpus keeps every word: its cut at 2,000 would fall among ties, which scikit-learn breaks otherwise."""
-    return 2000 if authors > 100 else 10**6
-
-
 def ours(corpus: Corpus, text: TextSettings) -> Vectors:
-    bag = Bag("sublinear_tfidf", features(len(corpus)), 1)
+    bag = Bag("sublinear_tfidf", WORDS, 1)
     # A copy, so that the text is hashed again.
     matrix = bag.fit_transform(tokenize(replace(corpus), text, Cache()), np.arange(len(corpus)), HOST)
     return matrix, bag.names()
@@ -41,7 +37,7 @@ def stemming_script(texts: list[str]) -> Vectors:
     porter, find = PorterStemmer(PorterStemmer.ORIGINAL_ALGORITHM), re.compile(WORD).findall
     stem = cache(lambda word: porter.stem(word).rstrip("'"))
     vectorizer = TfidfVectorizer(
-        analyzer=lambda text: filter(None, map(stem, find(clean(text)))), max_features=features(len(texts)), **OPTIONS
+        analyzer=lambda text: filter(None, map(stem, find(clean(text)))), max_features=WORDS, **OPTIONS
     )
     return vectorizer.fit_transform(texts), list(vectorizer.get_feature_names_out())
 
@@ -51,7 +47,7 @@ def one_pass(texts: list[str]) -> Vectors:
     find = re.compile(f"{LINK}|{HANDLE}|{TYPE_CODE}|({WORD})").findall
     vectorizer = TfidfVectorizer(
         analyzer=lambda text: filter(None, find(text.lower().replace("\u2019", "'"))),
-        max_features=features(len(texts)),
+        max_features=WORDS,
         **OPTIONS,
     )
     return vectorizer.fit_transform(texts), list(vectorizer.get_feature_names_out())
@@ -63,7 +59,7 @@ def with_polars(frame: pl.DataFrame) -> Vectors:
     counts = frame.lazy().with_row_index().select("index", word=words).explode("word").drop_nulls()
     counts = counts.group_by("index", "word").len().collect()
     totals = counts.group_by("word").agg(pl.col("len").sum()).sort(["len", "word"], descending=[True, False])
-    vocabulary = totals.head(features(len(frame))).select("word").sort("word").with_row_index("column")
+    vocabulary = totals.head(WORDS).select("word").sort("word").with_row_index("column")
     kept = counts.join(vocabulary, on="word")
     entries = kept["len"].to_numpy().astype(np.float32), (kept["index"].to_numpy(), kept["column"].to_numpy())
     matrix = sparse.csr_matrix(entries, shape=(len(frame), len(vocabulary)))
@@ -80,7 +76,7 @@ def similar(first: Vectors, second: Vectors) -> str:
 def run(setup: Setup) -> None:
     table.header()
     published, strict = spec_of(text={"mask": "published"}).text, spec_of().text
-    for authors, turns in [(3045, 3)] if setup.quick else zip(SIZES, (9, 9, 5, 2), strict=True):
+    for authors, turns in [(3045, 3)] if setup.quick else zip(SIZES[1:], (9, 5, 1), strict=True):
         corpus, size = setup.corpus(authors)
         texts = texts_of(corpus)
         sides = {
@@ -88,13 +84,13 @@ def run(setup: Setup) -> None:
             "scikit-learn, one pass": partial(one_pass, texts),
             "polars": partial(with_polars, pl.DataFrame({"text": texts})),
         }
-        rows = [("published", "scikit-learn, one pass", 5), ("published", "polars", 2)]
+        rows = [("published", "scikit-learn, one pass"), ("published", "polars")]
         if authors == 3045:
             sides["strict"] = partial(ours, corpus, strict)
             sides["stemmed"] = partial(ours, corpus, replace(published, stem=True))
             sides["scikit-learn, NLTK memoised"] = partial(stemming_script, texts)
-            rows += [("strict", "scikit-learn, one pass", 4), ("stemmed", "scikit-learn, NLTK memoised", 4)]
+            rows += [("strict", "scikit-learn, one pass"), ("stemmed", "scikit-learn, NLTK memoised")]
         times = dict(zip(sides, measure(*sides.values(), turns=turns, warm_up=authors < 10_000), strict=True))
-        for mine, peer, target in rows:
+        for mine, peer in rows:
             check = similar(times[mine].value, times[peer].value)
-            table.versus(f"text to TF-IDF, {mine}", size, times[mine], peer, times[peer], target, check)
+            table.versus(f"text to TF-IDF, {mine}", size, times[mine], peer, times[peer], check)

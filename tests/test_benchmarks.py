@@ -23,10 +23,10 @@ def test_the_networks_section_times_ours_beside_its_peers(planted):
     assert len(times) > 1 and all(timing.seconds and timing.value < 1e-3 for timing in times.values())
 
 
-def test_a_row_gives_the_median_ratio_and_marks_misses_and_disagreements(capsys, monkeypatch):
+def test_a_row_gives_the_median_ratio_and_marks_disagreements(capsys, monkeypatch):
     monkeypatch.setattr(table, "disagreements", [])
-    table.versus("work", "3", Timing([1, 2, 1], 5), "peer", Timing([2, 2, 9], 7), 3, table.agree(False, "equal"))
-    assert "| 2× (1 to 9) | 3×, **missed** | 5, 7 | FAILED: equal |" in capsys.readouterr().out
+    table.versus("work", "3", Timing([1, 2, 1], 5), "peer", Timing([2, 2, 9], 7), table.agree(False, "equal"))
+    assert "| 2× (1 to 9) | 5, 7 | FAILED: equal |" in capsys.readouterr().out
     assert table.disagreements == ["equal"]
 
 
