@@ -1,53 +1,7 @@
-# docker compose -f docker/compose.yaml run --rm bench data.path=/data/mbti_1.csv model=xgboost
+# DATA=my/data docker compose -f docker/compose.yaml run --rm bench data.path=/data/mbti_1.csv model=xgboost
 name: mbtibench
 
-x-cpu: &cpu
-  image: mbtibench:cpu
-  build:
-    context: ..
-    dockerfile: docker/cpu.Dockerfile
-
-x-bench: &bench
-  environment:
-    MLFLOW_TRACKING_URI: http://mlflow:5000
-  volumes:
-    - ${DATA:-.}:/data:ro
-    - runs:/home/bench/runs
-  depends_on:
-    mlflow:
-      condition: service_healthy
-
-services:
-  mlflow:
-    <<: *cpu
-    entrypoint: [mlflow, server]
-    command:
-      - --backend-store-uri=sqlite:////home/bench/mlflow/mlflow.db
-      - --artifacts-destination=/home/bench/mlflow/artifacts
-      - --host=0.0.0.0  # inside the container; the port below is published on loopback alone
-      - --allowed-hosts=mlflow:5000,127.0.0.1:5000,localhost:5000
-    ports:
-      - 127.0.0.1:5000:5000
-    volumes:
-      - mlflow:/home/bench/mlflow
-    healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:5000/health')"]
-      interval: 3s
-      retries: 30
-
-  bench:
-    <<: [*cpu, *bench]
-    profiles: [bench]
-
-  bench-gpu:
-    <<: *bench
-    profiles: [gpu]
-    image: mbtibench:gpu
-    build:
-      context: ..
-      dockerfile: docker/gpu.Dockerfile
-    gpus: all
-
-volumes:
-  mlflow:
-  runs:
+# Compose takes relative paths, such as DATA, from a file's own folder. Only an included file can be given another.
+include:
+  - path: services.yaml
+    project_directory: ${PWD:-..}

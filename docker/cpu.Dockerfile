@@ -6,7 +6,7 @@ COPY conf /src/conf
 COPY mbtibench /src/mbtibench
 RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src" \
     && useradd --create-home --uid 1000 bench \
-    && install -d -o bench -g bench /home/bench/runs /home/bench/mlflow
+    && install -d -o bench -g bench /home/bench/runs /home/bench/mlflow /home/bench/.cache
 
 ENV MLFLOW_DISABLE_TELEMETRY=true
 USER 1000
