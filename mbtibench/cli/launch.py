@@ -19,6 +19,7 @@ from omegaconf import DictConfig
 
 from mbtibench import studies
 from mbtibench.backend.devices import gpu_names
+from mbtibench.cli.resources import default_resources, launcher_name, names_gpus
 from mbtibench.cli.session import Commentary, runner_with
 from mbtibench.core.display import say
 from mbtibench.core.errors import UserError
@@ -49,10 +50,11 @@ def launch(specs: list[Spec], overrides: list[str]) -> list[Record]:
     output_dir = specs[0].output_folder.resolve()
     sweep_dir = output_dir / ".launcher" / uuid.uuid4().hex[:12]
     folders = [f"output_dir={literal(output_dir)}", f"hydra.sweep.dir={literal(sweep_dir)}"]
-    command = [sys.executable, "-P", "-c", _HYDRA_PROCESS, "-m", *overrides, *folders, *_choosing(specs, overrides)]
+    added = [*folders, *_choosing(specs, overrides), *default_resources(specs, overrides)]
+    command = [sys.executable, "-P", "-c", _HYDRA_PROCESS, "-m", *overrides, *added]
     environment = python_environment() | {"RAY_USAGE_STATS_ENABLED": "0"}
     with tempfile.TemporaryDirectory() as slots:
-        if "hydra/launcher=joblib" in overrides and len(gpu_names()) > 1:  # Ray and Slurm hand out GPUs themselves
+        if _shares_local_gpus(overrides):
             visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(len(gpu_names())))))
             environment[GPU_POOL] = json.dumps([slots, visible.split(",")])
         with closing(GuardedProcess(command, environment)) as child:
@@ -106,6 +108,12 @@ def claim_gpu() -> FileLock | None:
 def _worker() -> Worker:
     """One for each of the launcher's processes, so that its jobs share a cache. It ends with that process."""
     return Worker(Workspace())
+
+
+def _shares_local_gpus(overrides: list[str]) -> bool:
+    """Ray and Slurm hand out GPUs themselves. submitit's local mode would hide them all, or give each job the first."""
+    is_local = launcher_name(overrides) in ("joblib", "submitit_local")
+    return is_local and bool(gpu_names()) and not names_gpus(overrides)
 
 
 def _check(specs: list[Spec]) -> None:
