@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mbtibench.backend.devices import Placement
+from mbtibench.backend.devices import Placement, UnsuitedToGpu
 
 Array = Any  # a dense or CSR matrix, on either device
+MOST_ON_GPU = 2**31 - 1  # entries. CuPy 14.1 indexes sparse matrices with 32 bits, and overflows without a word
 
 
 def is_on_gpu(array: Array) -> bool:
@@ -47,6 +48,8 @@ def to_device(array: Array, placement: Placement) -> Array:
     """The array where the placement's work will read it."""
     if not placement.on_gpu or placement.library == "torch":  # torch moves its own tensors, and CuPy may be absent
         return to_host(array)
+    if is_sparse(array):
+        _require_32_bits(array.nnz)
     import cupy
     import cupyx.scipy.sparse
 
@@ -55,4 +58,13 @@ def to_device(array: Array, placement: Placement) -> Array:
 
 def dense(array: Array) -> Array:
     """With every zero stored, on the same device."""
-    return array.toarray() if is_sparse(array) else array
+    if not is_sparse(array):
+        return array
+    if is_on_gpu(array):
+        _require_32_bits(array.shape[0] * array.shape[1])
+    return array.toarray()
+
+
+def _require_32_bits(entries: int) -> None:
+    if entries > MOST_ON_GPU:
+        raise UnsuitedToGpu(f"a matrix of {entries:,} entries is more than CuPy's 32-bit indices can address")

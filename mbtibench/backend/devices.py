@@ -19,6 +19,10 @@ NO_GPU_VERSION = "this stage has no GPU version"
 _check_on_trial: str | None = None
 
 
+class UnsuitedToGpu(Exception):
+    """The GPU's library would get this input wrong. The stage then runs on the CPU, under device=cuda too."""
+
+
 @dataclass(frozen=True)
 class Placement:
     """Where a stage runs, and why."""
@@ -43,6 +47,7 @@ class Stage:
     gpu: str | None = None
     gpu_from_authors: int = 0  # below this size `auto` stays on the CPU, since starting the GPU takes longer
     check: str | None = None  # its name in tools/checks/catalogue.py. Without one, only the library is tried
+    gpu_up_to_authors: int | None = None  # the library's own limit, so device=cuda keeps it too
 
     def place(self, request: Request, authors: int) -> Placement:
         """The GPU if it is asked for or pays at this size, and works; otherwise the CPU, with the reason."""
@@ -56,6 +61,8 @@ class Stage:
             return Placement("cpu", self.cpu, NO_GPU)
         if request == "auto" and authors < self.gpu_from_authors:
             return Placement("cpu", self.cpu, f"the GPU is used from {self.gpu_from_authors:,} authors")
+        if self.gpu_up_to_authors is not None and authors > self.gpu_up_to_authors:
+            return Placement("cpu", self.cpu, f"{self.gpu} takes at most {self.gpu_up_to_authors:,} authors here")
         if problem := gpu_problem(self.gpu, self.check):
             return Placement("cpu", self.cpu, problem)
         return Placement("cuda", self.gpu, f"{self.gpu} works on {gpu_names()[0]}")
@@ -66,10 +73,14 @@ def attempt(
 ) -> tuple[T, Placement]:
     """Do a stage's work where it is placed. Under `auto`, a failure on the GPU moves it to the CPU."""
     placement = place(request)
-    if request == "auto" and placement.on_gpu:
+    if placement.on_gpu:
         try:
             return work(placement), placement
+        except UnsuitedToGpu as error:
+            placement = replace(place("cpu"), reason=str(error))
         except Exception as error:  # out of memory, above all; a fault of the input will recur on the CPU
+            if request != "auto":
+                raise
             placement = replace(place("cpu"), reason=f"{placement.library} failed on the GPU: {_first_line(error)}")
     return work(placement), placement
 

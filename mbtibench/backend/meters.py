@@ -35,10 +35,18 @@ class Stopwatch:
 
 def wait_for_gpu() -> None:
     # XGBoost returns only when its work is done; CuPy, which RAPIDS loads too, and torch queue theirs.
-    if cupy := sys.modules.get("cupy"):
-        cupy.cuda.runtime.deviceSynchronize()
+    if _cupy_holds_memory():
+        sys.modules["cupy"].cuda.runtime.deviceSynchronize()
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         torch.cuda.synchronize()
+
+
+def _cupy_holds_memory() -> bool:
+    """If not, it has queued nothing. XGBoost imports CuPy without using it, and it may be broken."""
+    try:
+        return sys.modules["cupy"].get_default_memory_pool().total_bytes() > 0
+    except Exception:
+        return False
 
 
 class PeakMemory:
@@ -89,10 +97,18 @@ def free_memory() -> int:
     return free
 
 
+def free_gpu_memory() -> int:
+    """The bytes that CuPy may still take. The driver counts what lies idle in CuPy's pool as used."""
+    import cupy
+
+    free, _total = cupy.cuda.Device().mem_info
+    return free + cupy.get_default_memory_pool().free_bytes()
+
+
 def require_memory(needed_bytes: float, work: str, remedy: str, on_gpu: bool = False) -> None:
     """Refuse work before it allocates."""
     if needed_bytes < 2**24:
         return
-    free = sys.modules["cupy"].cuda.Device().mem_info[1] if on_gpu and "cupy" in sys.modules else free_memory()
+    free = free_gpu_memory() if on_gpu else free_memory()
     if needed_bytes > free:
         raise UserError(f"{work} needs about {needed_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free; {remedy}")

@@ -1,5 +1,6 @@
 """Kernel support vector machines. The kernel is ours, so one Gram matrix serves every target and a whole search."""
 
+import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
@@ -11,6 +12,7 @@ from mbtibench.backend.arrays import Array, array_module, dense, to_device, to_h
 from mbtibench.backend.devices import Stage
 from mbtibench.backend.meters import require_memory
 from mbtibench.backend.products import gram
+from mbtibench.backend.rapids import import_rapids
 from mbtibench.core.parallel import in_threads, in_turn
 from mbtibench.core.settings import Count, Positive
 from mbtibench.evaluation.balance import Folds
@@ -20,6 +22,7 @@ from mbtibench.models.base import Context, Model
 TUBE = 0.1  # in a regression, errors below so many standard deviations cost nothing
 ROWS_AT_ONCE = 1_000
 ROWS_FOR_THREADS = 500
+CUML_MOST_ROWS = 46_340  # it indexes the rows by rows kernel with 32 bits
 DIRECT_CALL_VERSIONS = ("1.7.", "1.8.", "1.9.")  # of scikit-learn, whose private solver takes these arguments
 
 
@@ -33,7 +36,9 @@ class SVM(Model):
     degree: Count
     balanced: bool
 
-    stage: ClassVar[Stage] = Stage(cpu="sklearn", gpu="cuml", gpu_from_authors=8_000, check="svm")
+    stage: ClassVar[Stage] = Stage(
+        cpu="sklearn", gpu="cuml", gpu_from_authors=8_000, check="svm", gpu_up_to_authors=CUML_MOST_ROWS
+    )
     predicts_with: ClassVar[str | None] = "scipy"
 
     def fit(self, x: Array, y: np.ndarray, context: Context) -> None:
@@ -123,22 +128,16 @@ class SVM(Model):
 
     def _regress(self, kernel: Array, scores: np.ndarray, context: Context) -> tuple[np.ndarray, float]:
         """On standardised scores, so that C and the tube mean the same on any scale."""
-        if context.placement.on_gpu:
-            from cuml.svm import SVR
-        else:
-            from sklearn.svm import SVR
-
+        library = import_rapids("cuml.svm") if context.placement.on_gpu else importlib.import_module("sklearn.svm")
         duals, centre, spread = np.zeros(len(scores)), scores.mean(), scores.std()
         if not spread:
             return duals, centre
-        machine = SVR(kernel="precomputed", C=self.C, epsilon=TUBE).fit(kernel, (scores - centre) / spread)
+        machine = library.SVR(kernel="precomputed", C=self.C, epsilon=TUBE).fit(kernel, (scores - centre) / spread)
         duals[to_host(machine.support_)] = np.ravel(to_host(machine.dual_coef_))
         return spread * duals, centre + spread * float(np.ravel(to_host(machine.intercept_))[0])
 
     def cuml_machine(self) -> Any:
-        from cuml.svm import SVC
-
-        return SVC(kernel="precomputed", C=self.C, output_type="numpy")
+        return import_rapids("cuml.svm").SVC(kernel="precomputed", C=self.C, output_type="numpy")
 
     def _margins(self, kernel: Array, y: np.ndarray, folds: Folds, context: Context) -> np.ndarray:
         margins = np.zeros((*y.shape, context.classes))

@@ -11,13 +11,14 @@ import numpy as np
 from mbtibench.backend.arrays import Array, dense, to_device, to_host
 from mbtibench.backend.devices import Placement, Request, Stage
 from mbtibench.backend.meters import require_memory
+from mbtibench.backend.rapids import import_rapids
 from mbtibench.core.parallel import in_threads, in_turn, threads
 from mbtibench.core.settings import Count
 from mbtibench.evaluation.balance import Folds
 from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.models.base import Context, Model
+from mbtibench.models.cuml_bins import bin_settings
 
-CUML_BINS = 128
 ROWS_AT_ONCE = 2_000
 SMALL_MATRIX = 2**25  # cells
 
@@ -47,8 +48,9 @@ class TreeEnsemble(Model):
             present = [np.unique(column) for column in y.T]
             wanted = np.stack([np.searchsorted(*pair) for pair in zip(present, y.T, strict=True)], axis=1)
         if context.placement.on_gpu:
+            bins = bin_settings(x, self.min_samples_leaf)
             matrix, kind = dense(to_device(x, context.placement)), np.float32 if context.is_regression else np.int32
-            forests = [self.cuml_forest(context).fit(matrix, column.astype(kind)) for column in wanted.T]
+            forests = [self.cuml_forest(context, **bins).fit(matrix, column.astype(kind)) for column in wanted.T]
             by_target = [forest.as_sklearn().estimators_ for forest in forests]
         else:
             # With 16 types and few authors, each tree would suspect a regression. A `with` block is not thread-safe.
@@ -58,16 +60,15 @@ class TreeEnsemble(Model):
         if not context.is_regression:
             self.shares_ /= self.shares_.sum(axis=1, keepdims=True).clip(1e-12)
 
-    def cuml_forest(self, context: Context) -> Any:
-        from cuml.ensemble import RandomForestClassifier, RandomForestRegressor
-
-        kind, criterion = (RandomForestRegressor, "mse") if context.is_regression else (RandomForestClassifier, "gini")
+    def cuml_forest(self, context: Context, **bins: int) -> Any:
+        ensemble = import_rapids("cuml.ensemble")
+        kind = ensemble.RandomForestRegressor if context.is_regression else ensemble.RandomForestClassifier
         return kind(
-            split_criterion=criterion,
+            split_criterion="mse" if context.is_regression else "gini",
             max_depth=self.max_depth,
             min_samples_leaf=self.min_samples_leaf,
-            n_bins=CUML_BINS,
             random_state=context.seed,
+            **bins,
             **self.forest_settings(),
         )
 
@@ -186,7 +187,7 @@ class Forest(TreeEnsemble):
         return by_target
 
     def held_out(self, x: Array, y: np.ndarray, context: Context) -> HeldOut | None:
-        if context.placement.on_gpu:
+        if not hasattr(self, "_out_of_bag"):
             return None  # cuML does not say which rows a tree drew
         _, people, copies = np.unique(
             np.arange(len(y)) if context.groups is None else context.groups, return_inverse=True, return_counts=True

@@ -1,11 +1,11 @@
 """Corpus in, tokens out, once per text and settings."""
 
-import importlib
 from dataclasses import replace
 from typing import Any
 
 from mbtibench.backend.devices import Placement, Stage
 from mbtibench.backend.meters import require_memory
+from mbtibench.backend.rapids import import_rapids
 from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.files import code_digest, digest
@@ -49,7 +49,7 @@ def tokenize(
     def compute() -> dict[str, Any]:
         require_memory(4 * corpus.posts.nbytes, "splitting the text", "use fewer authors")
         if placement.on_gpu:
-            text = split_with_frames(corpus.posts, importlib.import_module(placement.library))
+            text = split_with_frames(corpus.posts, import_rapids(placement.library))
         else:
             text = split_with_arrow(corpus.posts)
         text = mask_chunks(text, settings.mask, settings.mask_trait_words, version)

@@ -28,6 +28,7 @@ from mbtibench.text import tokenize
 from mbtibench.tools.checks import libraries
 from mbtibench.tools.checks.catalogue import CHECKS
 from mbtibench.tools.checks.judge import judge
+from tests.backend.fakes import imitate_cuml
 
 SPLITTING = Stage("pyarrow", "cudf", check="splitting")
 RIGHT_CUDF = "from pandas import Series"
@@ -158,25 +159,7 @@ def test_an_exact_stage_must_match_the_cpu(monkeypatch, any_library_starts, chec
 
 @pytest.mark.parametrize("learns", [True, False])
 def test_a_learner_must_find_the_signal(monkeypatch, any_library_starts, learns):
-    from sklearn import ensemble
-
-    def like_cuml(kind):
-        class Forest:
-            def __init__(self, split_criterion, n_bins, **settings):
-                self.forest = kind(**settings)
-
-            def fit(self, x, y):
-                self.forest.fit(x if learns else np.zeros_like(x), y)
-                return self
-
-            def as_sklearn(self):
-                return self.forest
-
-        return Forest
-
-    forests = {name: like_cuml(getattr(ensemble, name)) for name in ("RandomForestClassifier", "RandomForestRegressor")}
-    monkeypatch.setitem(sys.modules, "cuml.ensemble", SimpleNamespace(**forests))
-    monkeypatch.setattr("mbtibench.models.trees.to_device", lambda x, placement: x)
+    imitate_cuml(monkeypatch, learns=learns)
     verdict = judge("cuml", "trees")
     assert verdict.outcome == ("passed" if learns else "failed")
     assert ("missed the planted signal" in verdict.reason) != learns

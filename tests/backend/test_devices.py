@@ -6,6 +6,7 @@ import mbtibench
 from mbtibench import UserError
 from mbtibench.backend import devices, meters
 from mbtibench.models.trees import TreeEnsemble
+from tests.backend.fakes import imagine_gpu
 from tests.support import candidate
 
 
@@ -28,16 +29,14 @@ def test_each_stage_falls_back_on_its_own_and_says_why(monkeypatch):
 @pytest.mark.skipif(bool(devices.gpu_names()), reason="needs a machine without a GPU")
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_xgboosts_silent_fallback_is_recorded(planted, monkeypatch):
-    monkeypatch.setattr(devices, "gpu_names", lambda: ("a card",))
-    monkeypatch.setattr(devices, "gpu_problem", lambda library, check: None if library == "xgboost" else "absent")
+    imagine_gpu(monkeypatch, "xgboost")
     result = mbtibench.run(planted, model={"name": "xgboost", "rounds": 1}, device="cuda")
     assert result.devices["fit"] == {"device": "cpu", "library": "xgboost", "reason": "XGBoost fell back"}
     assert not result.identity_parts.devices
 
 
 def test_a_stage_that_fails_on_the_gpu_runs_on_the_cpu_unless_cuda_was_demanded(planted, monkeypatch):
-    monkeypatch.setattr(devices, "gpu_names", lambda: ("a card",))
-    monkeypatch.setattr(devices, "gpu_problem", lambda library, check: None if library == "cuml" else "absent")
+    imagine_gpu(monkeypatch, "cuml")
     monkeypatch.setattr(TreeEnsemble, "stage", devices.Stage("sklearn", "cuml"))
 
     def out_of_memory(*_):

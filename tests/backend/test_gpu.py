@@ -107,6 +107,7 @@ def test_cuml_accepts_our_arguments():
     """Needs the wheels but no GPU."""
     pytest.importorskip("cuml", reason="RAPIDS is not installed")
     for name in ("tree", "forest"):
-        for forest in (new_model(name).cuml_forest(Context(classes, seed=3)) for classes in (1, 2)):
+        for classes in (1, 2):
+            forest = new_model(name).cuml_forest(Context(classes, seed=3), n_bins=256, max_batch_size=2048)
             assert forest.get_params()["random_state"] == 3 and hasattr(forest, "as_sklearn")
     assert new_model("svm", C=2.0).cuml_machine().get_params()["kernel"] == "precomputed"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mbtibench.backend.devices import xgboost_device
+from mbtibench.backend.rapids import import_rapids
 
 
 class CheckFailed(Exception):
@@ -15,7 +16,8 @@ def try_library(library: str) -> None:
     """Raise the library's own error, or CheckFailed, unless it computes something on the GPU."""
     if library not in _TRIALS:
         raise CheckFailed(f"only {', '.join(_TRIALS)} can be tried on a GPU")
-    if not _TRIALS[library](importlib.import_module(library)):
+    load = import_rapids if library in ("cudf", "cuml") else importlib.import_module
+    if not _TRIALS[library](load(library)):
         raise CheckFailed("it cannot use the GPU")
 
 
