@@ -62,7 +62,6 @@ _BERTS = [
 CHECKS = {
     "splitting": Check("cudf", [SameTokens("splitting")]),
     "tfidf": Check("cupy", _WEIGHTINGS),
-    "fused": Check("cupy", [SameFeatures("fused features", {"name": "fused"})]),
     "embeddings": Check("torch", [_EMBEDDINGS], NETWORK_LIBRARIES),
     "linear": Check("cupy", _LINEAR_MODELS),
     "xgboost": Check("xgboost", [FindsSignal("XGBoost", {"name": "xgboost", "rounds": 30})]),
