@@ -2,7 +2,10 @@
 
 import importlib
 from importlib.util import find_spec
+from threading import Lock
 from typing import Any
+
+_IMPORTING = Lock()  # models are fitted side by side, and a second thread would take RMM's allocator for CuPy's own
 
 
 def import_rapids(module: str) -> Any:
@@ -14,8 +17,9 @@ def import_rapids(module: str) -> Any:
         return importlib.import_module(module)
     import cupy
 
-    allocator = cupy.cuda.get_allocator()
-    try:
-        return importlib.import_module(module)
-    finally:
-        cupy.cuda.set_allocator(allocator)
+    with _IMPORTING:
+        allocator = cupy.cuda.get_allocator()
+        try:
+            return importlib.import_module(module)
+        finally:
+            cupy.cuda.set_allocator(allocator)

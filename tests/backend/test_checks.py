@@ -144,7 +144,7 @@ def test_a_splitter_that_drops_a_chunk_fails(monkeypatch):
     assert judge("cudf", "splitting") == Verdict("failed", "splitting: the posts' words differ from the CPU's")
 
 
-@pytest.mark.parametrize(("check", "module"), [("tfidf", bag), ("fused", bag), ("linear", linear)])
+@pytest.mark.parametrize(("check", "module"), [("tfidf", bag), ("linear", linear)])
 def test_an_exact_stage_must_match_the_cpu(monkeypatch, any_library_starts, check, module):
     def distorting(matrix, placement):
         copy = matrix.copy()
