@@ -97,6 +97,4 @@ def run(setup: Setup) -> None:
         mine, theirs = measure(ours, part, turns=3 if authors < 50 else 2)
         same = mine.value.predictions.decisions[:folds, AXIS].tolist() == theirs.value
         name, theirs = f"`GridSearchCV`, from {folds} of {4 * authors:,} fits", theirs.scaled(4 * authors / folds)
-        table.versus(
-            f"nested leave-one-out, {model}", size, mine, name, theirs, table.agree(same, "same decisions")
-        )
+        table.versus(f"nested leave-one-out, {model}", size, mine, name, theirs, table.agree(same, "same decisions"))

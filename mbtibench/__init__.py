@@ -1,6 +1,7 @@
 """Which model predicts personality from text, how well really, and at what cost?"""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
         write_report,
     )
     from mbtibench.core.errors import UserError
+
+# OpenMP reads this as XGBoost or torch loads. By default a waiting thread spins for milliseconds, and on a shared
+# machine that takes the core from the very thread that it waits for.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 __all__ = [
     "Corpus",
