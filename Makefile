@@ -21,8 +21,9 @@ neural: .venv/.neural
 
 # Uses whatever is installed for $(PYTHON): a GPU machine often has its own stack, and no network.
 gpu-check:
+	$(PYTHON) -m mbtibench doctor --check
 	$(PYTHON) -m pytest -q --tb=short -m gpu $$(grep -rl --include="test_*.py" mark.gpu tests)
-	$(PYTHON) -m benchmarks gpu neural
+	$(PYTHON) -m benchmarks gpu gpu_sweep neural
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml \

@@ -14,4 +14,5 @@ SECTIONS = {  # a module's name, and the libraries that it needs beyond NumPy, A
     "startup": ("hydra", "mlflow", "xgboost"),
     "interfaces": ("hydra", "mlflow", "xgboost"),
     "gpu": (),
+    "gpu_sweep": ("xgboost",),
 }

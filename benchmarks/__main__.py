@@ -23,7 +23,7 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")
-    if "gpu" in options.sections and not gpu_names():
+    if {"gpu", "gpu_sweep"} & set(options.sections) and not gpu_names():
         parser.error("no CUDA GPU was found")
 
     print(f"{hardware()}, Python {sys.version.split()[0]}, --seed {options.seed}")

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from threading import Event, Thread
@@ -25,6 +26,7 @@ import mbtibench
 from mbtibench.api import WORKSPACE
 from mbtibench.backend.meters import PeakMemory, release_unused_memory, wait_for_gpu
 from mbtibench.core import files
+from mbtibench.core.cache import private_folder
 from mbtibench.core.corpus import Corpus
 from mbtibench.core.traits import TYPES, type_indices
 
@@ -46,7 +48,7 @@ class Setup:
         """Real posts where there are enough, otherwise synthetic ones; and which it is."""
         size = next((size for size in REAL_FILES if size >= authors), None)
         if size is None or not (self.data / REAL_FILES[size]).exists():
-            return mbtibench.synthetic(authors=authors, posts=50, seed=self.seed), f"{authors:,} synthetic"
+            return _synthetic(authors, self.seed), f"{authors:,} synthetic"
         return mbtibench.load(self.data / REAL_FILES[size]).subset(np.arange(authors)), f"{authors:,}"
 
     def file(self, authors: int) -> tuple[Path, str]:
@@ -92,6 +94,15 @@ class Timing:
 class Finished:
     output: str
     megabytes: float
+
+
+def _synthetic(authors: int, seed: int) -> Corpus:
+    return replace(_generated(authors, seed))  # a copy, which has not yet hashed its text
+
+
+@lru_cache(1)
+def _generated(authors: int, seed: int) -> Corpus:
+    return mbtibench.synthetic(authors=authors, posts=50, seed=seed)
 
 
 def write_columns(path: Path, **columns: Iterable[object]) -> Path:
@@ -170,6 +181,9 @@ def _release_memory() -> None:
 
 @contextmanager
 def _cold_cache() -> Iterator[None]:
+    """Empty but for the verdicts of the GPU's checks, which a machine pays for once."""
     WORKSPACE.cache.clear()
+    verdicts = private_folder("checks")
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, MBTIBENCH_CACHE=folder):
+        (Path(folder) / verdicts.name).symlink_to(verdicts)
         yield

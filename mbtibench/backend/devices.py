@@ -16,6 +16,7 @@ T = TypeVar("T")
 Request = Literal["auto", "cpu", "cuda"]
 NO_GPU = "no CUDA GPU was found"
 NO_GPU_VERSION = "this stage has no GPU version"
+NO_GAIN = "starting the GPU would take longer than this stage"
 _check_on_trial: str | None = None
 
 
@@ -45,7 +46,7 @@ class Stage:
 
     cpu: str
     gpu: str | None = None
-    gpu_from_authors: int = 0  # below this size `auto` stays on the CPU, since starting the GPU takes longer
+    gpu_from_authors: int | None = 0  # below it, starting the GPU takes longer, so `auto` does not. None: at any size
     check: str | None = None  # its name in tools/checks/catalogue.py. Without one, only the library is tried
     gpu_up_to_authors: int | None = None  # the library's own limit, so device=cuda keeps it too
 
@@ -59,7 +60,9 @@ class Stage:
             return Placement("cuda", self.gpu) if self.check == _check_on_trial else Placement("cpu", self.cpu)
         if not gpu_names():
             return Placement("cpu", self.cpu, NO_GPU)
-        if request == "auto" and authors < self.gpu_from_authors:
+        if request == "auto" and self.gpu_from_authors is None:
+            return Placement("cpu", self.cpu, NO_GAIN)
+        if request == "auto" and authors < (self.gpu_from_authors or 0):
             return Placement("cpu", self.cpu, f"the GPU is used from {self.gpu_from_authors:,} authors")
         if self.gpu_up_to_authors is not None and authors > self.gpu_up_to_authors:
             return Placement("cpu", self.cpu, f"{self.gpu} takes at most {self.gpu_up_to_authors:,} authors here")

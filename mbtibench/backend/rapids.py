@@ -2,10 +2,7 @@
 
 import importlib
 from importlib.util import find_spec
-from threading import Lock
 from typing import Any
-
-_IMPORTING = Lock()  # models are fitted side by side, and a second thread would take RMM's allocator for CuPy's own
 
 
 def import_rapids(module: str) -> Any:
@@ -17,9 +14,8 @@ def import_rapids(module: str) -> Any:
         return importlib.import_module(module)
     import cupy
 
-    with _IMPORTING:
-        allocator = cupy.cuda.get_allocator()
-        try:
-            return importlib.import_module(module)
-        finally:
-            cupy.cuda.set_allocator(allocator)
+    allocator = cupy.cuda.get_allocator()
+    try:
+        return importlib.import_module(module)
+    finally:
+        cupy.cuda.set_allocator(allocator)

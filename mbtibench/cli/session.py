@@ -75,7 +75,8 @@ class Commentary(Listener):
 def _reasons_for_the_cpu(record: Record) -> set[str]:
     if record.config["device"] == "cpu":
         return set()
-    return {ran["reason"] for ran in record.devices.values() if ran["device"] == "cpu"} - {"", devices.NO_GPU_VERSION}
+    reasons = {ran["reason"] for ran in record.devices.values() if ran["device"] == "cpu"}
+    return reasons - {"", devices.NO_GPU_VERSION, devices.NO_GAIN}
 
 
 @contextmanager

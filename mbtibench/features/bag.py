@@ -29,7 +29,7 @@ class Bag(Features):
     max_features: Count | None
     min_authors: Count
 
-    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000, check="tfidf")
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=None, check="tfidf")
 
     def count(self, tokens: Tokens) -> terms.TermCounts:
         return terms.words(tokens)

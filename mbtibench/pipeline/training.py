@@ -11,7 +11,7 @@ import numpy as np
 
 from mbtibench.backend.devices import Placement, Request, attempt
 from mbtibench.backend.meters import Stopwatch
-from mbtibench.core.parallel import in_threads
+from mbtibench.core.parallel import in_threads, in_turn
 from mbtibench.core.progress import silent
 from mbtibench.core.settings import is_ours
 from mbtibench.core.tokens import Tokens
@@ -156,7 +156,8 @@ class Trainer:
             return model
 
         def fit_all(placement: Placement) -> list[Model]:
-            return in_threads(partial(fit_one, placement), problems)
+            for_each = in_turn if placement.on_gpu else in_threads
+            return for_each(partial(fit_one, placement), problems)
 
         models, placement = self.timed("fit", fit_all, candidate.new_model().place)
         self.ran["fit"].update(model.ran_on(placement) for model in models)
