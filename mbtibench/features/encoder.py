@@ -140,4 +140,9 @@ def embed(posts: Sequences, encoder: Any, progress: Progress = silent) -> np.nda
             means = post_states(encoder, block).mean(dim=1).float()
             sums.index_add_(0, owners[batch], torch.nn.functional.normalize(means))
             progress("embedding", int(done[batch.stop]), int(done[-1]))
-    return sums.cpu().numpy() / np.maximum(np.diff(posts.post_offsets), 1).astype(np.float32)[:, None]
+    return author_means(sums.cpu().numpy(), posts)
+
+
+def author_means(sums: np.ndarray, posts: Sequences) -> np.ndarray:
+    """From (authors, width) sums over their posts. An author without any keeps zeros."""
+    return sums / np.maximum(np.diff(posts.post_offsets), 1).astype(np.float32)[:, None]

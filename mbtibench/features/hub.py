@@ -8,6 +8,7 @@ from mbtibench.core.errors import UserError
 from mbtibench.core.files import path_digest
 
 NETWORK_LIBRARIES = ("torch", "pytorch_lightning", "transformers", "safetensors")
+INT8_LIBRARIES = ("onnx", "onnxruntime")
 # Data only: a repository's Python files and pickles are never fetched.
 _FILES = ["*.json", "vocab.txt", "merges.txt", "*.model", "model*.safetensors"]
 
@@ -17,9 +18,15 @@ def has_neural() -> bool:
     return all(map(importlib.util.find_spec, NETWORK_LIBRARIES))
 
 
-def require_neural(feature: str) -> None:
+def has_int8() -> bool:
+    """Whether its libraries for 8-bit embeddings are there too. A machine with a GPU can do without them."""
+    return has_neural() and all(map(importlib.util.find_spec, INT8_LIBRARIES))
+
+
+def require_neural(feature: str, with_int8: bool = False) -> None:
     """Raise a UserError that says how to install the neural extra, if it is missing."""
-    if not has_neural():
+    is_installed = has_int8() if with_int8 else has_neural()
+    if not is_installed:
         raise UserError(f'{feature} needs the neural extra; in the clone, run: pip install ".[neural]"')
 
 
