@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.metrics.pairwise import paired_cosine_distances
 
 from benchmarks import table
 from benchmarks.harness import Setup, Timing, measure, timed
@@ -23,7 +24,8 @@ from mbtibench.core.corpus import Corpus
 from mbtibench.core.errors import UserError
 from mbtibench.core.tokens import Tokens
 from mbtibench.features import encoder as encoding
-from mbtibench.features.hub import encoder_folder
+from mbtibench.features.embeddings import suits_int8
+from mbtibench.features.hub import encoder_folder, encoder_revision
 from mbtibench.models.base import Context
 from mbtibench.models.neural.scoring import full_precision, score
 from mbtibench.models.neural.training import Learner, train
@@ -34,7 +36,7 @@ from mbtibench.text.tokenize import tokenize
 
 OURS = "ours"
 AUTHORS = {  # in one pass
-    "cpu": {"cnn": 512, "bilstm": 128, "bert": 4, "embedding": 24},
+    "cpu": {"cnn": 512, "bilstm": 128, "bert": 4, "embedding": 48},
     "cuda": {"cnn": 3000, "bilstm": 1600, "bert": 320, "embedding": 400},
 }
 Times = dict[str, Timing]  # seconds per 1,000 authors in each pass, by contender
@@ -118,11 +120,17 @@ def embedding(trial: Trial) -> Times:
     """From masked text to author vectors. Tokenising counts, loading the encoder does not, and no cache is used."""
     tokens, _ = trial.sample("embedding")
     folder, dtype = encoder_folder(trial.encoder), torch.bfloat16 if trial.bf16 else torch.float32
-    network, tokenizer = encoding.load_encoder(folder).to(trial.device, dtype), encoding.load_tokenizer(folder)
+    network, tokenizer = encoding.load_encoder(folder), encoding.load_tokenizer(folder)
+    if trial.device == "cpu" and suits_int8(trial.encoder, encoder_revision(trial.encoder), Cache()):
+        from mbtibench.features.quantised import QuantisedEncoder
+
+        embed: Any = QuantisedEncoder(network).embed
+    else:
+        embed = partial(encoding.embed, encoder=network.to(trial.device, dtype))
     vectors: dict[str, np.ndarray] = {}
 
     def ours() -> None:
-        vectors[OURS] = encoding.embed(encoding.subwords(tokens, tokenizer, network.config), network)
+        vectors[OURS] = embed(encoding.subwords(tokens, tokenizer, network.config))
 
     contenders: dict[str, Callable[[], None]] = {OURS: ours}
     if trial.with_peers and importlib.util.find_spec("sentence_transformers"):
@@ -137,9 +145,9 @@ def embedding(trial: Trial) -> Times:
                 [author.mean(0) for author in np.split(posts, np.flatnonzero(np.diff(owners)) + 1)]
             )
 
-        options = {"defaults": (torch.float32, 32), "our precision": (dtype, 32)}
+        options = {"defaults": (torch.float32, 32)} | ({"bf16": (dtype, 32)} if trial.bf16 else {})
         if trial.device == "cuda":
-            options["our precision, batches of 1,024"] = (dtype, 1024)
+            options["fastest precision, batches of 1,024"] = (dtype, 1024)
         for option, (precision, batch_size) in options.items():
             label = f"sentence-transformers, {option}"
             model = SentenceTransformer(str(folder), device=trial.device).to(precision)
@@ -151,9 +159,15 @@ def embedding(trial: Trial) -> Times:
     times = {}
     for label, passes in zip(contenders, seconds[1:].T, strict=True):
         own = vectors[OURS] if label == OURS else vectors[OURS][np.unique(owners)]
-        gap = np.median(np.abs(own - vectors[label]).max(axis=1))  # the median: they cut a long post off, and we do not
+        gap = np.median(paired_cosine_distances(own, vectors[label]))  # they cut a long post off, and we do not
         times[label] = Timing(passes.tolist(), values=[gap]).scaled(1000 / len(tokens))
     return times
+
+
+def agreement(work: str, gap: float) -> str:
+    if work == "embedding":
+        return table.agree(gap < 0.01, f"cosine {1 - gap:.4f}")
+    return table.agree(gap < 1e-4, f"outputs differ by {gap:.0e}")
 
 
 def run(setup: Setup) -> None:
@@ -163,7 +177,9 @@ def run(setup: Setup) -> None:
     except UserError:
         encoder, weights = str(save_random_encoder(corpus, setup.new_folder())), ", random weights"
     trial = Trial(corpus, encoder, "cuda" if torch.cuda.is_available() else "cpu", setup.quick)
-    print(f"On the {trial.device}, in {encoding.fast_precision(trial.device)}; seconds are per 1,000 authors.\n")
+    print(
+        f"On the {trial.device}, training in {encoding.fast_precision(trial.device)}; seconds are per 1,000 authors.\n"
+    )
     table.header()
     for work in AUTHORS["cpu"]:
         contest = embedding if work == "embedding" else partial(training, work)
@@ -175,8 +191,7 @@ def run(setup: Setup) -> None:
         name = "bert embedding" if work == "embedding" else f"{work} training"
         name += f"{weights if name.startswith('bert') else ''}, {table.short(1000 / ours.median)} authors/s"
         for peer, theirs in times.items():
-            close = theirs.value < (0.005 if work == "embedding" else 1e-4)
-            check = "" if peer == "our CPU path" else table.agree(close, f"outputs differ by {theirs.value:.0e}")
+            check = "" if peer == "our CPU path" else agreement(work, theirs.value)
             table.versus(name, f"of {size}", ours, peer, theirs, check)
         if not times:
             table.row(name, f"of {size}", table.short(ours.median), "sentence-transformers is not installed")

@@ -92,7 +92,7 @@ class Fused(Embeddings):
 
     def unused_settings(self) -> dict[str, str]:
         why = "without features.embeddings=true"
-        return {} if self.embeddings else dict.fromkeys(("encoder", "embedding_weight"), why)
+        return {} if self.embeddings else dict.fromkeys(("encoder", "embedding_weight", "quantise"), why)
 
     def label(self) -> str:
         return f"with {super().label()}" if self.embeddings else "no embeddings"

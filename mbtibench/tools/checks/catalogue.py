@@ -36,7 +36,8 @@ _BRIEF_TRAINING = {"epochs": 5, "batch_size": 16, "learning_rate": 0.01}
 _BERT = {"name": "bert", "encoder": TINY_ENCODER, **_BRIEF_TRAINING}
 
 _WEIGHTINGS = [SameFeatures(each, {"weighting": each}) for each in ("counts", "tfidf", "sublinear_tfidf")]
-_EMBEDDINGS = SameFeatures("embeddings", {"name": "embeddings", "encoder": TINY_ENCODER}, _BF16_TOLERANCE)
+_IN_FLOATS = {"name": "embeddings", "encoder": TINY_ENCODER, "quantise": False}
+_EMBEDDINGS = SameFeatures("embeddings", _IN_FLOATS, _BF16_TOLERANCE)
 _LINEAR_MODELS = [
     SameAnswers("ridge", {"name": "linear"}),
     SameAnswers("ridge on few words", {"name": "linear"}, ("axes",), features=_FEW_WORDS),
