@@ -6,7 +6,7 @@ import numpy as np
 
 from mbtibench.backend.arrays import Array, array_module, is_on_gpu, is_sparse
 from mbtibench.core.parallel import in_threads, threads
-from mbtibench.core.rows import ENTRIES_AT_ONCE, row_views, run_count, summed, with_values
+from mbtibench.core.rows import ENTRIES_AT_ONCE, row_views, run_count, summed, transposed, with_values
 
 DENSE_FROM_SHARE = 0.02  # a column that more rows use is quicker to multiply as a dense one
 DENSE_BLOCK = 2**25  # entries
@@ -40,7 +40,7 @@ def column_moments(x: Array) -> tuple[Array, Array]:
     def sums(rows: Array) -> Array:
         squares = with_values(rows, rows.data**2) if is_sparse(rows) else rows**2
         every_row = array_module(x).ones(rows.shape[0], x.dtype)
-        return array_module(x).stack([rows.T @ every_row, squares.T @ every_row])
+        return array_module(x).stack([transposed(rows) @ every_row, transposed(squares) @ every_row])
 
     if is_sparse(x) and not is_on_gpu(x):
         totals = summed(sums, row_views(x, run_count(x.nnz, max(ENTRIES_AT_ONCE, 8 * x.shape[1]))))
@@ -73,7 +73,7 @@ class Multiplier:
         if len(self._shards) == 1:
             return self._shards[0].T @ right
         parts = zip(self._shards, pairwise(self._starts), strict=True)
-        return sum(in_threads(lambda part: part[0].T @ right[slice(*part[1])], parts))
+        return sum(in_threads(lambda part: transposed(part[0]) @ right[slice(*part[1])], parts))
 
 
 def _row_shards(x: Array) -> list[Array]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -25,11 +25,8 @@ def row_views(x: sparse.csr_matrix, count: int) -> list[sparse.csr_matrix]:
     """Runs of rows that share the matrix's memory."""
     views = []
     for first, last in pairwise(np.linspace(0, x.shape[0], count + 1).astype(int)):
-        view, entries = type(x)((last - first, x.shape[1]), dtype=x.dtype), slice(x.indptr[first], x.indptr[last])
-        # Set directly, since the constructor would copy them.
-        view.data, view.indices = x.data[entries], x.indices[entries]
-        view.indptr = x.indptr[first : last + 1] - x.indptr[first]
-        views.append(view)
+        entries, offsets = slice(x.indptr[first], x.indptr[last]), x.indptr[first : last + 1] - x.indptr[first]
+        views.append(_view(type(x), (last - first, x.shape[1]), x.data[entries], x.indices[entries], offsets))
     return views
 
 
@@ -115,4 +112,19 @@ def counted(ids: np.ndarray, offsets: np.ndarray, columns: int) -> sparse.csr_ma
 
 def with_values(x: sparse.csr_matrix, values: np.ndarray) -> sparse.csr_matrix:
     """A matrix with the same entries, on either device, holding other values."""
-    return type(x)((values, x.indices, x.indptr), shape=x.shape)
+    if not sparse.issparse(x):
+        return type(x)((values, x.indices, x.indptr), shape=x.shape)
+    return _view(type(x), x.shape, values, x.indices, x.indptr)
+
+
+def transposed(x: Any) -> Any:
+    """`x.T`, which for a run of rows would copy it."""
+    if sparse.issparse(x) and x.format == "csr":
+        return _view(sparse.csc_matrix, x.shape[::-1], x.data, x.indices, x.indptr)
+    return x.T
+
+
+def _view(kind: type, shape: tuple[int, int], data: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> Any:
+    view = kind(shape, dtype=data.dtype)
+    view.data, view.indices, view.indptr = data, indices, offsets  # the constructor copies a small part of an array
+    return view

@@ -93,9 +93,9 @@ class Bag(Features):
         def counts_of(rows: np.ndarray) -> sparse.csr_matrix:
             every_term = table.counts[rows]
             own_columns = column_of_term.take(every_term.indices)
-            counts = np.multiply(every_term.data, own_columns >= 0, dtype=np.float32)
-            chosen = sparse.csr_matrix((counts, own_columns, every_term.indptr), (len(rows), len(columns)))
-            chosen.eliminate_zeros()
+            kept = np.flatnonzero(own_columns >= 0)
+            counts, offsets = every_term.data.take(kept).astype(np.float32), np.searchsorted(kept, every_term.indptr)
+            chosen = sparse.csr_matrix((counts, own_columns.take(kept), offsets), (len(rows), len(columns)))
             chosen.sort_indices()
             return chosen
 

@@ -84,9 +84,10 @@ class Logistic(LinearModel):
         x = to_device(x, context.placement)
         multiplier, xp, targets = Multiplier(x), array_module(x), y.shape[1]
         free = 1 if context.classes == 2 else context.classes  # two classes need one score
-        indicators = xp.asarray(one_hot(y, context.classes))
-        importance = xp.asarray(balanced_weights(y, context.classes) if self.balanced else np.ones(y.shape))[..., None]
-        floor = xp.where(indicators.any(axis=0), 0, ABSENT)
+        # Classes come first, (classes, rows, targets): NumPy is slow to reduce a short last axis.
+        indicators = xp.asarray(np.moveaxis(one_hot(y, context.classes), 2, 0).copy())
+        importance = xp.asarray(balanced_weights(y, context.classes) if self.balanced else np.ones(y.shape))
+        floor = xp.where(indicators.any(axis=1, keepdims=True), 0, ABSENT)
         # The optimiser sees centred features, each scaled by its curvature: the same minimum in far fewer steps.
         means, variances = column_moments(x)
         curvature = len(y) * (context.classes - 1) / context.classes**2
@@ -97,16 +98,21 @@ class Logistic(LinearModel):
             return parameters[:-1], parameters[-1] - means @ parameters[:-1]
 
         def widen(scores: Array) -> Array:
-            scores = scores.reshape(-1, targets, free)
-            return xp.concatenate([xp.zeros_like(scores), scores], axis=2) if free == 1 else scores
+            """(classes, rows, targets), from the free scores."""
+            wide = xp.zeros((context.classes, scores.size // (targets * free), targets))
+            wide[-free:] = xp.moveaxis(scores.reshape(-1, targets, free), 2, 0)
+            return wide
 
         def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
             weights, bias = unpack(flat)
             scores = widen(multiplier.times(weights.astype(np.float32)) + bias) + floor
-            scores -= scores.max(axis=2, keepdims=True)
-            scores -= xp.log(xp.exp(scores).sum(axis=2, keepdims=True))
-            loss = (weights**2).sum() / (2 * self.C) - (importance * indicators * scores).sum()
-            errors = (importance * (xp.exp(scores) - indicators))[:, :, -free:].reshape(len(y), -1)
+            scores -= scores.max(axis=0)
+            odds = xp.exp(scores)
+            total_odds = odds.sum(axis=0)
+            surprise = xp.log(total_odds) - (indicators * scores).sum(axis=0)
+            loss = (weights**2).sum() / (2 * self.C) + (importance * surprise).sum()
+            errors = importance * (odds[-free:] / total_odds - indicators[-free:])
+            errors = xp.moveaxis(errors, 0, 2).reshape(len(y), -1)
             totals = errors.sum(axis=0)
             slope = multiplier.transposed_times(errors.astype(np.float32)) - means[:, None] * totals + weights / self.C
             return float(loss), to_host(xp.vstack([slope, totals]) * scales).ravel()
@@ -118,5 +124,5 @@ class Logistic(LinearModel):
             solution = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
         if solution.status == 1:  # at the limit; 2 is a line search that has reached the precision of the products
             context.unconverged()
-        weights, bias = unpack(solution.x)
-        self.keep(to_host(widen(weights)), to_host(widen(bias))[0], y)
+        weights, bias = (np.moveaxis(to_host(widen(part)), 0, 2) for part in unpack(solution.x))
+        self.keep(np.ascontiguousarray(weights), bias[0], y)

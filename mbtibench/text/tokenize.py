@@ -13,7 +13,7 @@ from mbtibench.core.tokens import Roster, Tokens
 from mbtibench.spec.schema import TextSettings
 from mbtibench.text.clean import WORDS_VERSION, mask_chunks, split_words
 from mbtibench.text.mask import MASK_VERSION
-from mbtibench.text.split import split_with_arrow, split_with_frames
+from mbtibench.text.split import Chunked, split_with_arrow, split_with_frames
 from mbtibench.text.word_list import read_word_list, without_words
 
 STAGE = Stage(cpu="pyarrow", gpu="cudf", gpu_from_authors=50_000, check="splitting")
@@ -38,8 +38,12 @@ def tokenize(
     version: int = MASK_VERSION,
     words_version: int = WORDS_VERSION,
     listed: frozenset[str] | None = None,
+    chunked: Chunked | None = None,
 ) -> Tokens:
-    """Mask a corpus and split it into words. `is_stored` says whether the result is worth keeping on disk."""
+    """Mask a corpus and split it into words. `is_stored` says whether the result is worth keeping on disk.
+
+    `chunked` is the corpus split at its spaces, if the caller has that. The strict mask changes it in place.
+    """
     own_words = read_word_list(settings.mask_words) if listed is None else listed
     masked_key = digest(fingerprint(corpus, settings, version, own_words), code_digest("text"))
     key = digest(masked_key, settings, placement.library, words_version)
@@ -48,7 +52,9 @@ def tokenize(
 
     def compute() -> dict[str, Any]:
         require_memory(4 * corpus.posts.nbytes, "splitting the text", "use fewer authors")
-        if placement.on_gpu:
+        if chunked:
+            text = chunked
+        elif placement.on_gpu:
             text = split_with_frames(corpus.posts, import_rapids(placement.library))
         else:
             text = split_with_arrow(corpus.posts)

@@ -2,7 +2,7 @@
 
 import gc
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -21,11 +21,12 @@ from mbtibench.runner.inputs import corpus_for
 from mbtibench.runner.job import Job
 from mbtibench.runner.plan import spec_of
 from mbtibench.runner.runner import Runner
-from mbtibench.spec.schema import MaskLevel
 from mbtibench.text import mask
+from mbtibench.text.split import Chunked, split_with_arrow
 from mbtibench.text.tokenize import tokenize
 
 FOLDS = 5
+MASK_LEVELS = ("none", "published", "strict")  # strict comes last, since it changes the chunks that they share
 FIXED_MODEL: dict[str, Any] = {
     "model": {"name": "logistic", "C": 1.0, "balanced": True},
     "features": "tfidf",
@@ -41,6 +42,7 @@ def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, de
     matches = duplicates.duplicate_pairs(corpus, cache)
     groups = duplicates.duplicate_groups(corpus, cache)
     people = len(np.unique(groups))
+    chunked = split_with_arrow(corpus.posts)
     second_poles = corpus.labels.mean(axis=0, where=corpus.labels != MISSING)
     report: dict[str, Any] = {
         "name": corpus.name,
@@ -56,8 +58,8 @@ def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, de
         "near_duplicates": matches.near.tolist(),
         "duplicates_with_other_labels": int((corpus.labels != corpus.labels[groups]).any(axis=1).sum()),
         "masks": {
-            level: _mask_report(corpus, level, people, runner, seed=seed, device=device)
-            for level in get_args(MaskLevel)[::-1]
+            level: _mask_report(corpus, chunked, level, people, runner, seed=seed, device=device)
+            for level in MASK_LEVELS
         },
     }
     if corpus.has_types:
@@ -70,13 +72,15 @@ def audit(corpus: Corpus, other: Corpus | None, runner: Runner, *, seed: int, de
     return report
 
 
-def _mask_report(corpus: Corpus, level: str, people: int, runner: Runner, **settings: Any) -> dict[str, Any]:
+def _mask_report(
+    corpus: Corpus, chunked: Chunked, level: str, people: int, runner: Runner, **settings: Any
+) -> dict[str, Any]:
     protocol = {"name": "kfold", "folds": FOLDS}
     spec = spec_of(data="file", text={"mask": level}, protocol=protocol, **FIXED_MODEL, **settings)
     gc.collect()  # the last level's job holds its tokens in a cycle of references
     release_unused_memory()
     is_default_mask = spec.text == spec_of().text  # later jobs seldom ask for the others
-    tokens = tokenize(corpus, spec.text, runner.executor.workspace.cache, is_stored=is_default_mask)
+    tokens = tokenize(corpus, spec.text, runner.executor.workspace.cache, is_stored=is_default_mask, chunked=chunked)
     patterns = [mask.CODE, rf"\b(?:{mask.TRAIT_WORD})\b"]
     suspects = np.flatnonzero(_matching(tokens, str(mask.suspect_pattern("strict", False))))
     jargon = np.zeros(len(tokens.chunks), bool)

@@ -30,6 +30,14 @@ def test_stacking_equals_scipys_however_the_runs_grow(runs):
     np.testing.assert_array_equal(rows.stacked(block, runs).toarray(), expected)
 
 
+def test_a_run_of_rows_is_transposed_without_a_copy():
+    x = sparse.random(40, 9, 0.5, "csr", rng=0)
+    run = rows.row_views(x, 4)[1]
+    flipped = rows.transposed(rows.with_values(run, run.data))
+    np.testing.assert_array_equal(flipped.toarray(), x[10:20].toarray().T)
+    assert np.shares_memory(flipped.data, x.data) and np.shares_memory(flipped.indices, x.indices)
+
+
 def test_threads_share_the_cores_and_hear_of_a_failure_beside_them(monkeypatch):
     monkeypatch.setattr(parallel.pa, "cpu_count", lambda: 8)
     assert parallel.in_threads(lambda _: parallel.in_threads(lambda _: parallel.threads(), "ab"), "ab") == [[2, 2]] * 2
