@@ -70,7 +70,7 @@ def test_only_encoders_that_survive_rounding_are_rounded():
 
 
 def test_a_saved_model_embeds_as_it_did_when_it_was_fitted(tmp_path, monkeypatch):
-    tokens, fitted = tokens_of(mbtibench.from_texts(TEXTS)), Embeddings(REAL_ENCODER)
+    tokens, fitted = tokens_of(mbtibench.from_texts(TEXTS)), Embeddings(REAL_ENCODER, quantise=True)
     fitted.fit_transform(tokens, EVERYONE, HOST)
     rounded, unrounded = fitted.values(tokens, HOST), author_embeddings(tokens, REAL_ENCODER, HOST)
     assert 0.003 < np.abs(rounded - unrounded).max() < 0.04
@@ -79,16 +79,16 @@ def test_a_saved_model_embeds_as_it_did_when_it_was_fitted(tmp_path, monkeypatch
     del arrays["is_int8_"]
     save_arrays(tmp_path / "released", arrays)
 
-    def loaded(name):
-        features = Embeddings(REAL_ENCODER)
+    def loaded(name, **stored_settings):
+        features = Embeddings(REAL_ENCODER, **stored_settings)
         features.load(tmp_path / name)
         return features.values(tokens, HOST)
 
-    np.testing.assert_array_equal(loaded("new"), rounded)
+    np.testing.assert_array_equal(loaded("new", quantise=True), rounded)
     np.testing.assert_array_equal(loaded("released"), unrounded)
     monkeypatch.setattr("mbtibench.features.hub.INT8_LIBRARIES", ("no_such_library",))
     with pytest.raises(UserError, match="8-bit embeddings needs the neural extra"):
-        loaded("new")
+        loaded("new", quantise=True)
 
 
 @pytest.mark.parametrize(("quantise", "library"), [(False, "json"), (True, "no_such_library")])
