@@ -49,13 +49,13 @@ def peer(texts: list[str], y: np.ndarray, is_test: np.ndarray) -> tuple[float, n
 
 def run(setup: Setup) -> None:
     table.header()
-    for authors, turns in [(286, 1)] if setup.quick else [(3045, 2), (8675, 1)]:
+    for authors in (286,) if setup.quick else (3045, 8675):
         corpus, size = setup.corpus(authors)
         y, fold = corpus.labels[:, AXIS], make_split(corpus, spec_of(protocol="kfold").protocol, Cache()).folds[0]
         is_test = np.isin(np.arange(authors), fold.test)
         fusion = partial(mbtibench.run, corpus, model="fusion", text={"mask": "published"}, protocol="kfold")
         sides = fusion, partial(peer, texts_of(corpus), y, is_test)
-        mine, theirs = measure(*sides, turns=turns)
+        mine, theirs = measure(*sides, turns=1)
         theirs.seconds = [seconds for seconds, _ in theirs.values]
         ours, other = (
             roc_auc_score(y[is_test], s) for s in (mine.value.predictions.probabilities[is_test, AXIS], theirs.value[1])

@@ -23,9 +23,10 @@ from mbtibench.studies.base import is_network
 Keywords = dict[str, Any]  # of `mbtibench.run`
 
 # These sizes keep the whole command within an hour on two cores. Networks are timed by their steps elsewhere.
-LARGEST = {"svm": 3045, "best_per_axis": 3045} | dict.fromkeys(("tree", "forest", "majority", "chance"), 8675)
+LARGEST = {"svm": 3045, "best_per_axis": 3045} | dict.fromkeys(("xgboost", "logistic", "fusion"), SIZES[-1])
+LARGEST_OTHER = 8675
 LARGEST_NETWORK = LARGEST_STUDY = 40
-LARGEST_VARIANT = 8675
+VARIANT_SIZES = (40, 8675)
 FEATURES = ("svd", "function_words", "length", "lexicon")
 CALLS = {
     "audit": "import sys, mbtibench as m; m.audit(m.load(sys.argv[1]))",
@@ -111,7 +112,7 @@ def run(setup: Setup) -> None:
     for column in columns:
         names = ["logistic", "xgboost"] if setup.quick else local_models()
         column.jobs_and_their_sweep("model", [name for name in names if column.authors <= _largest(name)], column.runs)
-        if column.authors <= LARGEST_VARIANT and not setup.quick:
+        if column.authors in VARIANT_SIZES and not setup.quick:
             column.variants()
         column.commands()
         if column.authors <= LARGEST_STUDY and not setup.quick:
@@ -125,4 +126,4 @@ def run(setup: Setup) -> None:
 def _largest(name: str) -> int:
     if is_network(name):
         return LARGEST_NETWORK if has_neural() else 0
-    return LARGEST.get(name, SIZES[-1])
+    return LARGEST.get(name, LARGEST_OTHER)

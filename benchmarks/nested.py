@@ -94,7 +94,7 @@ def run(setup: Setup) -> None:
         )
         peer(model, texts[:12], np.arange(12) % 2, 1)  # starts its worker processes
         part = partial(peer, model, texts, corpus.labels[:, AXIS], folds)
-        mine, theirs = measure(ours, part, turns=3 if authors < 50 else 2)
+        mine, theirs = measure(ours, part, turns=3 if authors < 50 else 1)
         same = mine.value.predictions.decisions[:folds, AXIS].tolist() == theirs.value
         name, theirs = f"`GridSearchCV`, from {folds} of {4 * authors:,} fits", theirs.scaled(4 * authors / folds)
         table.versus(f"nested leave-one-out, {model}", size, mine, name, theirs, table.agree(same, "same decisions"))

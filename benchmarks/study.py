@@ -86,14 +86,14 @@ class PlainScript:
         return total * len(STUDY["masks"])
 
 
-def whole_study(setup: Setup, authors: int, turns: int) -> PlainScript:
+def whole_study(setup: Setup, authors: int) -> PlainScript:
     (path, size), script = setup.file(authors), PlainScript(setup.corpus(authors)[0])
 
     def ours() -> Path:
         settings = {"data": {"path": path}, "device": "cpu", "output_dir": setup.new_folder()}
         return mbtibench.study("tree_study", networks=False, **settings).parent
 
-    mine, theirs = measure(ours, script.seconds, turns=turns)
+    mine, theirs = measure(ours, script.seconds, turns=1)
     theirs.seconds = theirs.values
     runs = {(r.model_name, r.task_name): r for r in store.load_all(mine.value) if r.mask != "none"}
     gaps = [
@@ -106,7 +106,7 @@ def whole_study(setup: Setup, authors: int, turns: int) -> PlainScript:
     return script
 
 
-def depth_grid(script: PlainScript, size: str, turns: int) -> None:
+def depth_grid(script: PlainScript, size: str) -> None:
     """Both are timed whole. The peer too has a dense matrix and every core."""
     x, y = script.matrices[STUDY["features"]].astype(np.float32), np.column_stack(script.axes)
     train, test = script.train, script.test
@@ -125,7 +125,7 @@ def depth_grid(script: PlainScript, size: str, turns: int) -> None:
 
         return np.reshape(in_threads(score, [(depth, labels) for depth in DEPTHS for labels in y.T]), (len(DEPTHS), -1))
 
-    mine, theirs = measure(grown_once, refitted, turns=turns)
+    mine, theirs = measure(grown_once, refitted, turns=1)
     gap = np.abs(mine.value - theirs.value).mean()  # from tied splits
     check = table.agree(gap < 1 / np.sqrt(len(y)), f"accuracy differs by {100 * gap:.1f}")
     table.versus(f"a tree at depths 1 to {DEPTHS[-1]}", size, mine, "refitting", theirs, check)
@@ -133,5 +133,5 @@ def depth_grid(script: PlainScript, size: str, turns: int) -> None:
 
 def run(setup: Setup) -> None:
     table.header()
-    authors, turns = (100, 1) if setup.quick else (3045, 2)
-    depth_grid(whole_study(setup, authors, turns), setup.corpus(authors)[1], turns)
+    authors = 100 if setup.quick else 3045
+    depth_grid(whole_study(setup, authors), setup.corpus(authors)[1])

@@ -59,13 +59,16 @@ SCORES = Contest(
 
 def run(setup: Setup) -> None:
     table.header()
-    for contest in (CLASSES, SCORES):
-        if setup.quick:
-            _compare(setup, contest, 3045, seeds=1, peers=[EQUAL])
-            continue
-        _compare(setup, contest, 3045, seeds=2 if contest is CLASSES else 1, peers=[EQUAL, DEFAULTS])
-        # At its defaults, scikit-learn's regression forest would take most of an hour here.
-        _compare(setup, contest, 8675, seeds=1, peers=[EQUAL, DEFAULTS] if contest is CLASSES else [EQUAL])
+    if setup.quick:
+        _compare(setup, CLASSES, 3045, seeds=1, peers=[EQUAL])
+        return
+    _compare(setup, CLASSES, 3045, seeds=3, peers=[EQUAL])
+    _compare(setup, CLASSES, 3045, seeds=1, peers=[DEFAULTS])
+    _compare(setup, CLASSES, 8675, seeds=1, peers=[EQUAL, DEFAULTS])
+    # At its defaults, scikit-learn's regression forest tries every feature at each split: too slow for more authors.
+    _compare(setup, SCORES, 1000, seeds=1, peers=[DEFAULTS])
+    for authors in (3045, 8675):
+        _compare(setup, SCORES, authors, seeds=1, peers=[EQUAL])
 
 
 def _equal_settings() -> dict[str, Any]:
