@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks import table
 from benchmarks.harness import SIZES, Finished, Setup, command, measure, python, through_python, write_columns
@@ -77,10 +78,7 @@ class Column:
         """Ridge with each of the other features and options."""
         folder, ridge = self.setup.new_folder(), partial(self.job, model="linear")
         self.jobs_and_their_sweep("features", FEATURES, self.setup.new_folder(), model="linear")
-        numbers = np.random.default_rng(self.setup.seed).random((100, self.authors)).round(3)
-        columns = {f"measure_{number}": values for number, values in enumerate(numbers)}
-        own_table = write_columns(folder / "numbers.csv", id=range(self.authors), **columns)
-        ridge("`features=table`, 100 columns", features={"name": "table", "path": own_table})
+        ridge("`features=table`, 100 columns", **self.with_own_table(folder))
         if self.authors <= _largest("bert"):
             ridge("`features=embeddings`", features="embeddings")
         (folder / "words.txt").write_text("\n".join(made_up_words(1000)))
@@ -89,6 +87,15 @@ class Column:
         ridge("`refit=true`", refit=True)
         controls = self.data, "experiment=controls", "model=logistic", f"output_dir={self.setup.new_folder()}"
         self.time("`experiment=controls`, logistic", partial(command, *controls))
+
+    def with_own_table(self, folder: Path) -> Keywords:
+        """The corpus with ids, and random numbers to join on them."""
+        people = [f"person {number}" for number in range(self.authors)]
+        corpus = write_columns(folder / "people.csv", person=people, **pd.read_csv(self.path))
+        numbers = np.random.default_rng(self.setup.seed).random((100, self.authors)).round(3)
+        columns = {f"measure_{number}": values for number, values in enumerate(numbers)}
+        own_table = write_columns(folder / "numbers.csv", person=people, **columns)
+        return {"data": {"path": corpus, "id_column": "person"}, "features": {"name": "table", "path": own_table}}
 
     def commands(self) -> None:
         [run], folder = self.runs.glob("logistic-axes-*"), self.setup.new_folder()

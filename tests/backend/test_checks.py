@@ -93,7 +93,7 @@ def test_rounding_to_bf16_passes_for_embeddings(monkeypatch, any_library_starts)
     real = embeddings.author_embeddings
 
     def as_a_gpu_would(tokens, name, placement, **options):
-        return real(tokens, name, devices.HOST, precision="bf16" if placement.on_gpu else "fp32", **options)
+        return real(tokens, name, devices.HOST, **options | {"precision": "bf16" if placement.on_gpu else "fp32"})
 
     monkeypatch.setattr(embeddings, "author_embeddings", as_a_gpu_would)
     assert judge("torch", "embeddings") == Verdict("passed")
