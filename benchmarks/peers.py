@@ -15,6 +15,8 @@ from mbtibench.core.corpus import Corpus
 from mbtibench.evaluation.metrics import HEADLINE
 from mbtibench.evaluation.statistics import interval
 from mbtibench.records.record import Record
+from mbtibench.report.cells import score_cell
+from mbtibench.report.measures import measure_of
 from mbtibench.report.terminal import headline_cell
 from mbtibench.spec.groups import CONFIG_DIR
 
@@ -45,7 +47,8 @@ def seconds_of(timing: Timing) -> float:
 def lead_cell(ours: Record, theirs: Record) -> str:
     """Both are scored on the same resamples of the test authors."""
     first, second = ours.task.resample([[ours.predictions], [theirs.predictions]], ours.traits)
-    return ours.task.with_interval(ours.headline - theirs.headline, interval(first[HEADLINE] - second[HEADLINE]))
+    lead_interval = interval(first[HEADLINE] - second[HEADLINE])
+    return score_cell(measure_of(ours.task, HEADLINE), ours.headline - theirs.headline, lead_interval)
 
 
 def compare(corpus: Corpus, name: str, turns: int) -> None:

@@ -11,6 +11,7 @@ import mbtibench
 from benchmarks import table
 from mbtibench.core.corpus import Corpus
 from mbtibench.evaluation.splits import deal
+from mbtibench.report.cells import with_interval
 
 SET_ASIDE_SEED = 2027  # of the fifth that played no part in choosing any default
 
@@ -27,7 +28,7 @@ def show(corpus: Corpus, seeds: list[int], **settings: Any) -> None:
     task, calibration = entry.task, entry.score("mean/ece")
     scores = [f"{title} {task.text(entry.score(name))}" for title, name in task.shown.items() if entry.score(name)]
     scores += [f"ECE {calibration:.4f}"] if calibration else []
-    headline = task.with_interval(entry.headline, entry.intervals[task.headline])
+    headline = with_interval(entry, task.headline)
     baseline = task.text(entry.score(f"baseline/{task.headline}"))
     table.row(entry.label, headline, baseline, ", ".join(scores[1:]), f"{entry.seconds:.0f}")
 

@@ -111,7 +111,11 @@ def ui(options: argparse.Namespace) -> int:
     if users_server:
         return 0
     with closing(GuardedProcess(server.server_command(folder, options.port))) as child:
-        return child.wait()
+        print("The server takes a few seconds to start. Ctrl-C stops it.", flush=True)
+        try:
+            return child.wait()
+        except KeyboardInterrupt:  # its usual end
+            return 130
 
 
 def audit(options: argparse.Namespace) -> None:

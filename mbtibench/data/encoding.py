@@ -51,10 +51,12 @@ def codec_of(data: bytes, name: str, encoding: str | None) -> str:
 
 
 def _encoding_of(data: bytes, name: str) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"  # the sample below would cut its two-byte letters apart
     # Only words beyond ASCII tell encodings apart, and among long English posts they would be drowned.
     lines = islice((line for line in io.BytesIO(data) if not line.isascii()), SAMPLE_LINES)
     words = [word for line in lines for word in line.split() if not word.isascii()]
-    if _is_mostly_utf8(b" ".join(words)) and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if _is_mostly_utf8(b" ".join(words)):
         return "utf-8"  # with one bad byte, chardet would take it for a code page and garble the rest
     import chardet
 

@@ -27,6 +27,10 @@ class Features(Fitted):
     def place(self, request: Request, authors: int) -> Placement:
         return self.stage.place(request, authors)
 
+    def further_libraries(self) -> set[str]:
+        """Those beyond its stage's whose versions can move its numbers: part of a run's identity."""
+        return set()
+
     def check(self) -> None:
         """Raise a UserError if fitting is sure to fail."""
 

@@ -45,6 +45,9 @@ class Embeddings(Standardised):
             tokens, self.encoder, placement, revision=str(self.revision_), precision=precision, progress=self.progress
         )
 
+    def further_libraries(self) -> set[str]:
+        return {"torch", "onnxruntime"} if self.quantise else {"torch"}
+
     def label(self) -> str:
         return Path(self.encoder).name
 

@@ -94,6 +94,9 @@ class Fused(Embeddings):
         why = "without features.embeddings=true"
         return {} if self.embeddings else dict.fromkeys(("encoder", "embedding_weight", "quantise"), why)
 
+    def further_libraries(self) -> set[str]:
+        return super().further_libraries() if self.embeddings else set()
+
     def label(self) -> str:
         return f"with {super().label()}" if self.embeddings else "no embeddings"
 

@@ -87,7 +87,7 @@ class Job:
         identity = replace(self.requested_identity(), files=files, resources=resources, code=code)
         identity = identity.with_word_list(list_digest(read_word_list(spec.text.mask_words)))
         workspace.lift_limits()  # placing a stage may run its first check
-        return provenance.placed(identity, self._planned_placements(searched, workspace), self.libraries())
+        return provenance.placed(identity, self._planned_placements(searched, workspace), self._versioned_libraries())
 
     def perform(self, workspace: Workspace, identity: Identity) -> Record:
         """Do the work, in memory."""
@@ -108,12 +108,17 @@ class Job:
             started = time.perf_counter()
             evaluation.refit()
             record.seconds["refit"] = time.perf_counter() - started
-        provenance.describe_machine(record, trainer.ran)
+        provenance.describe_machine(record, trainer.ran, self._versioned_libraries())
 
         if any(_reasons(trainer.ran[stage]) - _reasons(own) for stage, own in planned.items()):  # a stage fell back
-            identity = provenance.placed(identity, {stage: trainer.ran[stage] for stage in planned}, self.libraries())
+            identity = provenance.placed(
+                identity, {stage: trainer.ran[stage] for stage in planned}, self._versioned_libraries()
+            )
         record.identity, record.identity_parts = identity.digest, inputs.complete(identity)
         return record
+
+    def _versioned_libraries(self) -> set[str]:
+        return self.libraries().union(*(each.new_features().further_libraries() for each in self._candidates()))
 
     def _candidates(self) -> list[Candidate]:
         """Those that can do the task."""

@@ -45,11 +45,11 @@ def placed(identity: Identity, placements: Placements, also_used: Iterable[str] 
     return replace(identity, libraries=libraries, devices=on_gpu)
 
 
-def describe_machine(record: Record, ran: Placements) -> None:
+def describe_machine(record: Record, ran: Placements, also_used: Iterable[str] = ()) -> None:
     """Fill in where a run's stages ran."""
     record.devices = {stage: _describe(placements) for stage, placements in ran.items()}
     record.hardware = hardware()
-    record.versions = versions(_libraries(ran)) | {"mask": str(MASK_VERSION)}
+    record.versions = versions([*_libraries(ran), *also_used]) | {"mask": str(MASK_VERSION)}
 
 
 def versions(libraries: Iterable[str]) -> dict[str, str]:

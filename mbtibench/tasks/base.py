@@ -121,10 +121,6 @@ class Task(ABC):
         """A score as a table's cell."""
         return "" if value is None else f"{self.scale * value:.{self.decimals}f}"
 
-    def with_interval(self, value: float | None, interval: tuple[float, float]) -> str:
-        """Such as 66.3 [65.1, 67.6]."""
-        return f"{self.text(value)} [{self.text(interval[0])}, {self.text(interval[1])}]"
-
     def beats_guessing(self, metrics: Mapping[str, float], trait: str) -> bool:
         """Whether a run's answers on a trait clearly go with the truth."""
         return metrics.get(f"{trait}/{self.correlation}_low", 1) > 0

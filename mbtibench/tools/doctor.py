@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mbtibench.backend import devices, verdicts
@@ -13,6 +13,8 @@ from mbtibench.core.cache import Cache
 from mbtibench.core.errors import UserError
 from mbtibench.core.files import code_digest
 from mbtibench.data import sources
+from mbtibench.features.embeddings import Embeddings
+from mbtibench.features.hub import has_neural
 from mbtibench.pipeline.candidates import candidates, candidates_of
 from mbtibench.records.record import Hardware
 from mbtibench.runner import provenance
@@ -39,6 +41,9 @@ def examine(spec: Spec) -> Findings:
     request, authors = spec.device, len(sources.load(spec.data, Cache()))
     features = candidates(spec.features, spec.model)[0].new_features()
     placements = {"tokenize": tokenize.STAGE.place(request, authors), "vectorize": features.place(request, authors)}
+    used = {placement.library for placement in placements.values()}
+    if has_neural():
+        placements["embed"] = replace(Embeddings.stage.place(request, authors), library="torch")
     unavailable = {}
     for name in local_models():
         try:
@@ -47,8 +52,12 @@ def examine(spec: Spec) -> Findings:
             unavailable[f"fit {name}"] = str(error)
             continue
         if all(candidate.model.name == name for candidate in searched):  # `best_per_axis` only names other models
-            placements[f"fit {name}"] = searched[0].new_model().place(request, authors)
-    versions = provenance.versions(placement.library for placement in placements.values())
+            model = searched[0].new_model()
+            placement = model.place(request, authors)
+            libraries = [placement.library] if placement.on_gpu else sorted(model.cpu_libraries())
+            placements[f"fit {name}"] = replace(placement, library=" or ".join(libraries))
+            used.update(libraries)
+    versions = provenance.versions(used)
     return Findings(request, authors, provenance.hardware(), versions, placements, unavailable)
 
 

@@ -150,3 +150,11 @@ def test_a_test_file_may_list_the_traits_in_another_order(tmp_path):
 def test_soft_labels_for_some_axes_are_refused(tmp_path):
     with pytest.raises(UserError, match="soft_ie"):
         mbtibench.load(write_csv(tmp_path / "a.csv", [("type", "text", "soft_IE"), ("INFP", "hi", 0.2)]))
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_read_whatever_letters_it_holds(tmp_path, codec):
+    posts = [f"post {number} it\u2019s {chr(0x100 + number)} \u2020\u0a85 😀" for number in range(600)]
+    rows = "".join(f"{'INFP' if number % 2 else 'ESTJ'},{post}\r\n" for number, post in enumerate(posts))
+    (tmp_path / "posts.csv").write_bytes(f"\ufefftype,posts\r\n{rows}".encode(codec))
+    assert mbtibench.load(tmp_path / "posts.csv").posts.to_pylist() == posts

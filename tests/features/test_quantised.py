@@ -20,6 +20,9 @@ from mbtibench.features import quantised
 from mbtibench.features.embeddings import Embeddings, author_embeddings
 from mbtibench.features.hub import encoder_folder
 from mbtibench.features.sequences import Sequences
+from mbtibench.runner.job import Job
+from mbtibench.runner.plan import spec_of
+from mbtibench.runner.workspace import Workspace
 from tests.support import tokens_of
 
 REAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -103,3 +106,11 @@ def test_onnxruntime_is_told_to_report_nothing(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     quantised.QuantisedEncoder(random_encoder("bert"))
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_a_runs_identity_has_the_libraries_that_embed():
+    def libraries(**keywords):
+        return set(Job(spec_of(**keywords)).identify(Workspace()).libraries)
+
+    assert {"torch", "transformers", "onnxruntime"} <= libraries(model="fusion", features={"embeddings": True})
+    assert not {"torch", "onnxruntime"} & libraries(model="fusion")
