@@ -78,6 +78,9 @@ def training(name: str, trial: Trial) -> Times:
     model: Any = candidate.new_model()
     model.device = trial.device
     placement = Placement(trial.device, "torch")
+    if name == "bert":  # fine-tuning starts from a frozen encoder's head
+        model._frozen = replace(model, mode="frozen", epochs=1)
+        model._frozen.fit(x, y, Context(2, placement=placement))
     model.module = model.create(x, 2 * y.shape[1], Context(2, placement=placement))
     source = model.source(x)
 

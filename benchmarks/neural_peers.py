@@ -38,7 +38,7 @@ class PlainNetwork(nn.Module):
     def forward(self, ids: Tensor, real: Tensor, lengths: Tensor, owners: Tensor, authors: int) -> Tensor:
         if self.kind is networks.FineTuned:
             states = self.encoder(input_ids=ids, attention_mask=real).last_hidden_state
-            posts = (states * real[..., None]).sum(1) / real.sum(1, keepdim=True)
+            posts = nn.functional.normalize((states * real[..., None]).sum(1).float() / real.sum(1, keepdim=True))
         elif self.kind is networks.CNN:
             words = self.embedding(ids).transpose(1, 2)
             maps = [layer(words)[..., : ids.shape[1]].relu() for layer in self.convolutions]
