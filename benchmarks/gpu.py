@@ -23,15 +23,17 @@ def run(setup: Setup) -> None:
         print("Skipped for want of a CUDA GPU that XGBoost, CuPy or cuML can use.")
         return
     table.header()
-    small, large = (3045, 3045) if setup.quick else SIZES[2:]
-    profiles = [row for name in names for row in on_the_device(setup, name, large)]
-    for authors in sorted({small, large}):
-        for name in names:
-            as_processes(setup, name, authors)
+    sizes = (3045,) if setup.quick else SIZES[2:]
+    profiles = [row for name in names for row in on_the_device(setup, name, sizes[-1])]
     print()
-    table.header([f"seconds at {large:,} authors", *STAGES])
+    table.header([f"seconds at {sizes[-1]:,} authors", *STAGES])
     for row in profiles:
         table.row(*row)
+    print()
+    table.header()
+    for authors in sizes:
+        for name in names:
+            as_processes(setup, name, authors)
 
 
 def on_the_device(setup: Setup, name: str, authors: int) -> list[list[str]]:

@@ -27,6 +27,7 @@ from mbtibench.features import encoder as encoding
 from mbtibench.features.embeddings import suits_int8
 from mbtibench.features.hub import encoder_folder, encoder_revision
 from mbtibench.models.base import Context
+from mbtibench.models.neural.bert import HEAD_EPOCHS
 from mbtibench.models.neural.scoring import full_precision, score
 from mbtibench.models.neural.training import Learner, train
 from mbtibench.pipeline.candidates import candidates_of
@@ -79,7 +80,7 @@ def training(name: str, trial: Trial) -> Times:
     model.device = trial.device
     placement = Placement(trial.device, "torch")
     if name == "bert":  # fine-tuning starts from a frozen encoder's head
-        model._frozen = replace(model, mode="frozen", epochs=1)
+        model._frozen = replace(model, mode="frozen", epochs=HEAD_EPOCHS)
         model._frozen.fit(x, y, Context(2, placement=placement))
     model.module = model.create(x, 2 * y.shape[1], Context(2, placement=placement))
     source = model.source(x)

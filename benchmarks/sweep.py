@@ -103,10 +103,14 @@ def _compare(setup: Setup, contest: Contest, authors: int, seeds: int, peers: li
     for peer, timing in zip(peers, theirs, strict=True):
         their_scores = [json.loads(finished.output.splitlines()[-1]) for finished in timing.values]
         turns = list(zip(our_scores, their_scores, strict=True))
-        gains = [np.mean([contest.our_gain(own[job], other[job]) for own, other in turns]) for job in their_scores[0]]
+        jobs = list(their_scores[0])
+        gains = [np.mean([contest.our_gain(own[job], other[job]) for own, other in turns]) for job in jobs]
         noise = 1 / np.sqrt(authors * seeds)  # about two standard errors of a difference between two forests
-        spread = f"{100 * min(gains):+.1f} to {100 * max(gains):+.1f}"
-        check = table.agree(min(gains) > -noise, f"{contest.measure} {100 * np.mean(gains):+.1f} ({spread})")
+        spread = f"{100 * min(gains):+.1f} for {jobs[np.argmin(gains)]}, to {100 * max(gains):+.1f}"
+        check = f"{contest.measure} {100 * np.mean(gains):+.1f} ({spread})"
+        # At its defaults the script fits other models than ours, and only real posts can say which are the better.
+        if peer == EQUAL or "synthetic" not in size:
+            check = table.agree(min(gains) > -noise, check)
         table.versus(contest.title, size, mine, peer, timing, check)
 
 

@@ -15,11 +15,13 @@ def test_every_section_can_be_run(name):
     assert list(inspect.signature(importlib.import_module(f"benchmarks.{name}").run).parameters) == ["setup"]
 
 
-def test_the_networks_section_times_ours_beside_its_peers(planted):
+@pytest.mark.parametrize("name", ["cnn", "bert"])
+def test_the_networks_section_times_ours_beside_its_peers(planted, tmp_path, name):
     pytest.importorskip("transformers", reason="needs the neural extra")
     from benchmarks import neural
 
-    times = neural.training("cnn", neural.Trial(planted, "", "cpu", quick=True))
+    encoder = str(neural.save_random_encoder(planted, tmp_path)) if name == "bert" else ""
+    times = neural.training(name, neural.Trial(planted, encoder, "cpu", quick=True))
     assert len(times) > 1 and all(timing.seconds and timing.value < 1e-3 for timing in times.values())
 
 

@@ -50,6 +50,13 @@ def column_moments(x: Array) -> tuple[Array, Array]:
     return means, (mean_squares - means**2).clip(0)
 
 
+def times(x: Array, right: np.ndarray) -> np.ndarray:
+    """x @ right on the host, with a sparse matrix's rows shared among the cores."""
+    if not is_sparse(x):
+        return x @ right
+    return np.vstack(in_threads(lambda shard: shard @ right, _row_shards(x.tocsr())))
+
+
 class Multiplier:
     """Repeated products of one matrix with dense ones. SciPy uses one core, so the rows are shared among threads."""
 

@@ -1,6 +1,5 @@
 """Finds authors who share their text, within a corpus or across two."""
 
-import hashlib
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
@@ -38,19 +37,20 @@ def find_matches(corpus: Corpus, share: float = DUPLICATE_SHARE) -> Matches:
     data, starts = corpus.author_bytes
     author_bits = np.uint64(len(corpus).bit_length())
 
-    def read(first: int) -> tuple[list[bytes], np.ndarray, np.ndarray]:
+    def read(first: int) -> tuple[list[int], np.ndarray, np.ndarray]:
         bounds = starts[first : first + AUTHORS_AT_ONCE + 1]
         letters, offsets = _letters_and_digits(data[bounds[0] : bounds[-1]], bounds - bounds[0])
-        texts = [letters[start:end].data for start, end in pairwise(offsets.tolist())]
+        texts = [letters[start:end].tobytes() for start, end in pairwise(offsets.tolist())]
         hashes, owners = _passages(letters, offsets)
         # One number holds a passage and its author, so that a plain sort brings a passage's holders together.
         keys = np.sort(hashes >> author_bits << author_bits | (first + owners).astype(np.uint64))
         keys = keys[_starts_of_runs(keys)]
         sizes = np.bincount(_low_bits(keys, author_bits) - first, minlength=len(texts))
-        return [hashlib.sha256(text).digest() if text else b"" for text in texts], keys, sizes
+        # hashlib would hand over the interpreter's lock for every author, and many threads then queue for it.
+        return [hash(text) if text else 0 for text in texts], keys, sizes
 
     digests, batches, counts = zip(*in_threads(read, range(0, len(corpus), AUTHORS_AT_ONCE)), strict=True)
-    first_with: dict[bytes, int] = {}
+    first_with: dict[int, int] = {}
     original = np.array([first_with.setdefault(text, i) if text else i for i, text in enumerate(chain(*digests))])
     copies = np.flatnonzero(original != np.arange(len(corpus)))
 

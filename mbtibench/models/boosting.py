@@ -29,7 +29,7 @@ class XGBoost(Model):
     bins: Annotated[int, Field(ge=2)]
     feature_share: Share
 
-    stage: ClassVar[Stage] = Stage(cpu="xgboost", gpu="xgboost", gpu_from_authors=8_000, check="xgboost")
+    stage: ClassVar[Stage] = Stage(cpu="xgboost", gpu="xgboost", gpu_from_authors=30_000, check="xgboost")
     predicts_with: ClassVar[str | None] = "xgboost"
     fits_side_by_side: ClassVar[bool] = True
 

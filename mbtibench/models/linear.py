@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from mbtibench.backend.arrays import Array, array_module, to_device, to_host
 from mbtibench.backend.devices import Stage
-from mbtibench.backend.products import Multiplier, column_moments
+from mbtibench.backend.products import Multiplier, column_moments, times
 from mbtibench.core.settings import NonNegative, Positive, Several
 from mbtibench.evaluation.calibration import HeldOut
 from mbtibench.evaluation.thresholds import balanced_weights, one_hot, softmax
@@ -23,7 +23,7 @@ MAX_STEPS = 5_000
 class LinearModel(Model):
     """Probabilities are softmax(x @ weights + bias), with weights shaped (features, targets, classes)."""
 
-    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=20_000, check="linear")
+    stage: ClassVar[Stage] = Stage(cpu="scipy", gpu="cupy", gpu_from_authors=50_000, check="linear")
     predicts_with: ClassVar[str | None] = "scipy"
 
     def keep(self, weights: np.ndarray, bias: np.ndarray, y: np.ndarray) -> None:
@@ -35,7 +35,7 @@ class LinearModel(Model):
 
     def linear_scores(self, x: Array) -> np.ndarray:
         """(authors, targets, classes)"""
-        scores = to_host(x) @ self.weights_.reshape(len(self.weights_), -1)
+        scores = times(to_host(x), self.weights_.reshape(len(self.weights_), -1))
         return scores.reshape(-1, *self.bias_.shape) + self.bias_
 
     def word_weights(self) -> np.ndarray:

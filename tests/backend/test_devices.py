@@ -54,7 +54,10 @@ def test_a_stage_that_fails_on_the_gpu_runs_on_the_cpu_unless_cuda_was_demanded(
         mbtibench.run(planted, model="tree", device="cuda")
 
 
-@pytest.mark.parametrize(("authors", "on_gpu"), [(40, set()), (3045, set()), (8675, {"xgboost", "forest", "svm"})])
+@pytest.mark.parametrize(
+    ("authors", "on_gpu"),
+    [(3045, set()), (8675, {"forest", "svm"}), (87_000, {"xgboost", "forest", "logistic", "naive_bayes"})],
+)
 def test_auto_leaves_small_work_on_the_cpu(monkeypatch, authors, on_gpu):
     monkeypatch.setattr(devices, "gpu_names", lambda: ("a GPU",))
     monkeypatch.setattr(devices, "gpu_problem", lambda library, check: None)
