@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from mbtibench.core.errors import UserError
 
 # OpenMP reads this as XGBoost or torch loads. By default a waiting thread spins for milliseconds, and on a shared
-# machine that takes the core from the very thread that it waits for.
-if "OMP_WAIT_POLICY" not in os.environ:
+# machine that takes the core from the very thread that it waits for. Many threads are slow to wake, so they spin on.
+if (os.cpu_count() or 1) <= 4 and "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 __all__ = [
