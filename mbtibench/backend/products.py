@@ -54,7 +54,13 @@ def times(x: Array, right: np.ndarray) -> np.ndarray:
     """x @ right on the host, with a sparse matrix's rows shared among the cores."""
     if not is_sparse(x):
         return x @ right
-    return np.vstack(in_threads(lambda shard: shard @ right, _row_shards(x.tocsr())))
+    return _times_shards(_row_shards(x.tocsr()), right)
+
+
+def _times_shards(shards: list[Array], right: Array) -> Array:
+    if len(shards) == 1:
+        return shards[0] @ right
+    return np.vstack(in_threads(lambda shard: shard @ right, shards))
 
 
 class Multiplier:
@@ -71,9 +77,7 @@ class Multiplier:
 
     def times(self, right: Array) -> Array:
         """x @ the argument."""
-        if len(self._shards) == 1:
-            return self._left_factors[0] @ right
-        return np.vstack(in_threads(lambda shard: shard @ right, self._left_factors))
+        return _times_shards(self._left_factors, right)
 
     def transposed_times(self, right: Array) -> Array:
         """x.T @ the argument."""

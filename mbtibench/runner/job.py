@@ -66,7 +66,7 @@ class Job:
 
     def libraries(self) -> set[str]:
         """Those that its models use on a CPU."""
-        return {library for candidate in self._candidates() for library in candidate.new_model().cpu_libraries()}
+        return _model_libraries(self._candidates())
 
     def requested_identity(self) -> Identity:
         """The parts that the settings decide. Unlike the others, they cannot fail."""
@@ -87,13 +87,15 @@ class Job:
         identity = replace(self.requested_identity(), files=files, resources=resources, code=code)
         identity = identity.with_word_list(list_digest(read_word_list(spec.text.mask_words)))
         workspace.lift_limits()  # placing a stage may run its first check
-        return provenance.placed(identity, self._planned_placements(searched, workspace), self._versioned_libraries())
+        return provenance.placed(
+            identity, self._planned_placements(searched, workspace), _versioned_libraries(searched)
+        )
 
     def perform(self, workspace: Workspace, identity: Identity) -> Record:
         """Do the work, in memory."""
         record = Record(self.spec.config(), identity.digest, identity, started=time.time())
-        import_ahead(self.libraries())
         searched, stopwatch = self._candidates(), Stopwatch()
+        import_ahead(_model_libraries(searched))
         planned = self._planned_placements(searched, workspace)  # before the clock starts, as it may run a check
         with workspace.job_memory() as memory, workspace.cache.usage() as usage, stopwatch.stage("score"):
             inputs = prepare(self.spec, workspace.cache, self.corpus, stopwatch)
@@ -108,17 +110,13 @@ class Job:
             started = time.perf_counter()
             evaluation.refit()
             record.seconds["refit"] = time.perf_counter() - started
-        provenance.describe_machine(record, trainer.ran, self._versioned_libraries())
+        libraries = _versioned_libraries(searched)
+        provenance.describe_machine(record, trainer.ran, libraries)
 
         if any(_reasons(trainer.ran[stage]) - _reasons(own) for stage, own in planned.items()):  # a stage fell back
-            identity = provenance.placed(
-                identity, {stage: trainer.ran[stage] for stage in planned}, self._versioned_libraries()
-            )
+            identity = provenance.placed(identity, {stage: trainer.ran[stage] for stage in planned}, libraries)
         record.identity, record.identity_parts = identity.digest, inputs.complete(identity)
         return record
-
-    def _versioned_libraries(self) -> set[str]:
-        return self.libraries().union(*(each.new_features().further_libraries() for each in self._candidates()))
 
     def _candidates(self) -> list[Candidate]:
         """Those that can do the task."""
@@ -138,6 +136,14 @@ class Job:
             planned["vectorize"].add(candidate.new_features().place(request, authors))
             planned["fit"].add(candidate.new_model().place(request, authors))
         return planned
+
+
+def _model_libraries(searched: list[Candidate]) -> set[str]:
+    return {library for candidate in searched for library in candidate.new_model().cpu_libraries()}
+
+
+def _versioned_libraries(searched: list[Candidate]) -> set[str]:
+    return _model_libraries(searched).union(*(candidate.new_features().further_libraries() for candidate in searched))
 
 
 def _reasons(placements: set[Placement]) -> set[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mbtibench.backend.meters import require_memory
 from mbtibench.core.arrays import as_arrow, as_numpy, offsets_of, string_array, string_bytes
 from mbtibench.core.parallel import in_threads
 
@@ -75,6 +76,7 @@ def numbered(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.ndar
 
 
 def _shards(posts: pa.LargeStringArray, most_bytes: int) -> list[pa.LargeStringArray]:
+    require_memory(4 * posts.nbytes, "splitting the text", "use fewer authors")
     _, offsets = string_bytes(posts)
     count = 1 + int(offsets[-1]) // most_bytes
     cuts = np.unique([0, *np.searchsorted(offsets, np.linspace(0, offsets[-1], count + 1)[1:-1]), len(posts)])

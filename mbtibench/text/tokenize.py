@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from mbtibench.backend.devices import Placement, Stage
-from mbtibench.backend.meters import require_memory
 from mbtibench.backend.rapids import import_rapids
 from mbtibench.core.cache import Cache
 from mbtibench.core.corpus import Corpus
@@ -51,7 +50,6 @@ def tokenize(
     named_key = digest(key, roster)
 
     def compute() -> dict[str, Any]:
-        require_memory(4 * corpus.posts.nbytes, "splitting the text", "use fewer authors")
         if chunked:
             text = chunked
         elif placement.on_gpu:
